@@ -1,0 +1,22 @@
+"""Stable-Baselines3 agents that learn from a heuristic, and then run without it."""
+
+from sb3_guided import envs
+from sb3_guided.baselines import HeuristicReward
+from sb3_guided.buffers import GuidedReplayBuffer
+from sb3_guided.c51 import C51, HC51
+from sb3_guided.heuristics import HeuristicError, HeuristicReport, batched, check_heuristic
+from sb3_guided.zoo import register
+
+__version__ = "0.1.0"
+__all__ = [
+    "C51",
+    "HC51",
+    "GuidedReplayBuffer",
+    "HeuristicError",
+    "HeuristicReport",
+    "HeuristicReward",
+    "batched",
+    "check_heuristic",
+    "envs",
+    "register",
+]

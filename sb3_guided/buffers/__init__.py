@@ -1,0 +1,6 @@
+"""Which experience an off-policy agent learns from."""
+
+from sb3_guided.buffers.mixin import GuidedReplayMixin
+from sb3_guided.buffers.replay import GuidedReplayBuffer, GuidedSamples
+
+__all__ = ["GuidedReplayBuffer", "GuidedReplayMixin", "GuidedSamples"]

@@ -1,0 +1,61 @@
+"""Makes :class:`GuidedReplayBuffer` the default buffer of an off-policy algorithm."""
+
+from typing import Any
+
+from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
+
+from sb3_guided.buffers.replay import GuidedReplayBuffer
+
+
+class GuidedReplayMixin(OffPolicyAlgorithm):
+    """Builds the buffer from the model's settings, and keeps separate episodes apart in it."""
+
+    best_fraction: float
+    novelty_bonus: float
+    #: Whether the last rollout was cut off, which drops a transition.
+    _cut_off = False
+
+    def _buffer_settings(self) -> dict[str, Any]:
+        own = {name: getattr(self, name) for name in ("n_steps", "gamma", "best_fraction", "novelty_bonus")}
+        return own | self.replay_buffer_kwargs
+
+    def _setup_model(self) -> None:
+        buffer_class = self.replay_buffer_class or GuidedReplayBuffer
+        if not issubclass(buffer_class, GuidedReplayBuffer):
+            if self.novelty_bonus:
+                raise ValueError("novelty_bonus needs GuidedReplayBuffer. Leave out replay_buffer_class, or the bonus.")
+            return super()._setup_model()
+        # SB3 drops n_steps for any buffer but its own, so that goes by way of the buffer's arguments. The user's
+        # values come back afterwards: they are what gets saved, and what load() may override.
+        given = self.replay_buffer_class, self.replay_buffer_kwargs, self.n_steps
+        self.replay_buffer_class, self.replay_buffer_kwargs, self.n_steps = buffer_class, self._buffer_settings(), 1
+        super()._setup_model()
+        self.replay_buffer_class, self.replay_buffer_kwargs, self.n_steps = given
+
+    def _setup_learn(self, *args: Any, **kwargs: Any) -> Any:
+        if self._cut_off:  # a callback or an error stopped training after the envs had moved on
+            self._last_obs, self._cut_off = None, False
+        previous_obs = self._last_obs
+        result = super()._setup_learn(*args, **kwargs)
+        if self._last_obs is not previous_obs and isinstance(self.replay_buffer, GuidedReplayBuffer):
+            self.replay_buffer.interrupt_episodes()
+        return result
+
+    def collect_rollouts(self, *args: Any, **kwargs: Any) -> Any:
+        self._cut_off = True
+        rollout = super().collect_rollouts(*args, **kwargs)
+        self._cut_off = not rollout.continue_training
+        return rollout
+
+    def load_replay_buffer(self, path: Any, truncate_last_traj: bool = True) -> None:
+        """Load a buffer's transitions. How they are sampled stays as this model has it."""
+        before = self.replay_buffer
+        super().load_replay_buffer(path, truncate_last_traj)
+        loaded = self.replay_buffer
+        assert loaded is not None
+        if loaded.n_envs != self.n_envs:
+            self.replay_buffer = before
+            raise ValueError(f"This buffer was filled by {loaded.n_envs} envs, and the model has {self.n_envs}. Use as many.")
+        if isinstance(loaded, GuidedReplayBuffer):
+            vars(loaded).update(self._buffer_settings())
+            loaded.interrupt_episodes()

@@ -1,0 +1,211 @@
+"""One replay buffer in which advice, n-step returns, best episodes and Dict observations combine."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch as th
+from gymnasium import spaces
+from stable_baselines3.common.buffers import BaseBuffer, NStepReplayBuffer
+from stable_baselines3.common.type_aliases import PyTorchObs
+from stable_baselines3.common.vec_env import VecNormalize
+
+from sb3_guided.buffers.best_episodes import BestEpisodes
+from sb3_guided.buffers.observations import make_store
+from sb3_guided.buffers.novelty import Novelty
+
+
+class GuidedSamples(NamedTuple):
+    """SB3's ``ReplayBufferSamples``, and the advice that was given for each observation."""
+
+    observations: PyTorchObs
+    actions: th.Tensor
+    next_observations: PyTorchObs
+    dones: th.Tensor
+    rewards: th.Tensor
+    discounts: th.Tensor
+    advice: th.Tensor | None
+
+
+class GuidedReplayBuffer(NStepReplayBuffer):
+    """A replay buffer for Box, Discrete and Dict observations from any number of envs.
+
+    The transition of env ``e`` at position ``t`` lives in slot ``t * n_envs + e``.
+
+    :param n_steps: Rewards are summed over up to this many steps, never past an episode's end
+    :param gamma: The discount of that sum
+    :param best_fraction: The share of each batch that comes from better-than-average episodes
+    :param novelty_bonus: If above 0, rarely tried actions are sampled more often, and earn this divided by
+        the number of times that they were tried on that observation
+    """
+
+    def __init__(
+        self,
+        buffer_size: int,
+        observation_space: spaces.Space[Any],
+        action_space: spaces.Space[Any],
+        device: th.device | str = "auto",
+        n_envs: int = 1,
+        optimize_memory_usage: bool = False,
+        handle_timeout_termination: bool = True,
+        n_steps: int = 1,
+        gamma: float = 0.99,
+        best_fraction: float = 0.0,
+        novelty_bonus: float = 0.0,
+    ):
+        # The parent's __init__ would allocate observation arrays that cannot hold a Dict.
+        BaseBuffer.__init__(self, max(buffer_size // n_envs, 1), observation_space, action_space, device, n_envs)
+        if optimize_memory_usage and handle_timeout_termination:
+            raise ValueError(
+                "optimize_memory_usage keeps no final observations to bootstrap from. "
+                "Also pass replay_buffer_kwargs={'handle_timeout_termination': False}."
+            )
+        self.optimize_memory_usage = optimize_memory_usage
+        self.handle_timeout_termination = handle_timeout_termination
+        self.n_steps = n_steps
+        self.gamma = gamma
+        self.best_fraction = best_fraction
+        self.novelty_bonus = novelty_bonus
+        self.n_slots = self.buffer_size * n_envs
+        self.observation_store = make_store(observation_space, self.n_slots)
+        self.next_observation_store = (
+            self.observation_store if optimize_memory_usage else make_store(observation_space, self.n_slots)
+        )
+        #: With shared storage, a next observation lives in the slot of the transition that follows.
+        self.next_offset = n_envs if optimize_memory_usage else 0
+        rows = (self.buffer_size, n_envs)
+        self.actions = np.zeros((*rows, self.action_dim), dtype=self._maybe_cast_dtype(action_space.dtype))
+        self.rewards = np.zeros(rows, dtype=np.float32)
+        self.dones = np.zeros(rows, dtype=bool)
+        self.timeouts = np.zeros(rows, dtype=bool)
+        #: Whether the env's next position holds the next step of the same episode.
+        self.continues = np.zeros(rows, dtype=bool)
+        self.advice: np.ndarray | None = None
+        self.reset()
+
+    @property
+    def observations(self) -> Any:  # type: ignore[override]
+        """A copy in SB3's layout, ``(buffer_size, n_envs, ...)``."""
+        return self.observation_store.read(np.arange(self.n_slots).reshape(-1, self.n_envs))
+
+    @property
+    def next_observations(self) -> Any:  # type: ignore[override]
+        """A copy in SB3's layout, ``(buffer_size, n_envs, ...)``."""
+        return self._read_next(np.arange(self.n_slots).reshape(-1, self.n_envs))
+
+    @property
+    def novelty(self) -> Novelty:
+        if self._novelty is None:
+            self._novelty = Novelty(self.n_slots)
+        return self._novelty
+
+    def _read_next(self, slots: np.ndarray) -> Any:
+        return self.next_observation_store.read((slots + self.next_offset) % self.n_slots if self.next_offset else slots)
+
+    def reset(self) -> None:
+        super().reset()
+        self.best = BestEpisodes(max(self.n_slots // 5, 1))
+        self._novelty: Novelty | None = None
+        self.episode_lengths = np.zeros(self.n_envs, dtype=np.int64)
+        self.episode_returns = np.zeros(self.n_envs)
+
+    def interrupt_episodes(self) -> None:
+        """Note that the envs were reset, so that the next transitions do not continue the stored ones."""
+        self.episode_lengths[:] = 0
+        self.episode_returns[:] = 0
+
+    def add(
+        self,
+        obs: Any,
+        next_obs: Any,
+        action: np.ndarray,
+        reward: np.ndarray,
+        done: np.ndarray,
+        infos: list[dict[str, Any]],
+    ) -> None:
+        pos = self.pos
+        first = pos * self.n_envs
+        self.observation_store.write(first, obs)
+        self.next_observation_store.write((first + self.next_offset) % self.n_slots, next_obs)
+        if self.novelty_bonus:
+            self.novelty.record(first, obs, action)
+        self.actions[pos] = action.reshape(self.n_envs, self.action_dim)
+        self.rewards[pos] = reward
+        self.dones[pos] = done
+        self.timeouts[pos] = False
+        self.continues[pos - 1] = self.episode_lengths
+        self.continues[pos] = False
+        if self.advice is not None:
+            self.advice[pos] = 0
+        self.episode_lengths += 1
+        self.episode_returns += reward
+        for env_index in self.dones[pos].nonzero()[0]:
+            self._end_episode(env_index, infos[env_index])
+        self.pos = (pos + 1) % self.buffer_size
+        self.full = self.full or self.pos == 0
+
+    def attach_advice(self, advice: np.ndarray) -> None:
+        """Store one row of advice per env with the transitions that were added last."""
+        if self.advice is None:
+            self.advice = np.zeros((self.buffer_size, *advice.shape), dtype=advice.dtype)
+        self.advice[self.pos - 1] = advice
+
+    def _end_episode(self, env_index: int, info: dict[str, Any]) -> None:
+        self.timeouts[self.pos, env_index] = self.handle_timeout_termination and info.get("TimeLimit.truncated", False)
+        positions = (self.pos - np.arange(min(self.episode_lengths[env_index], self.buffer_size))) % self.buffer_size
+        self.best.offer(positions * self.n_envs + env_index, self.episode_returns[env_index])
+        self.episode_lengths[env_index] = 0
+        self.episode_returns[env_index] = 0
+
+    def sample(self, batch_size: int, env: VecNormalize | None = None) -> GuidedSamples:  # type: ignore[override]
+        if self.size() == 0:
+            raise ValueError("The replay buffer is empty. Add transitions before sampling.")
+        draws = np.random.random(batch_size)
+        n_stored = self.size() * self.n_envs
+        if self.novelty_bonus:
+            slots = self.novelty.favour_rare(np.random.randint(n_stored, size=16 * batch_size), draws)
+        else:
+            slots = (draws * n_stored).astype(np.int64)
+        if (n_best := round(self.best_fraction * batch_size)) and len(self.best):
+            slots[:n_best] = self.best.slots[(draws[:n_best] * len(self.best)).astype(np.int64)]
+        if self.next_offset:  # the oldest observations have already made way for the newest next ones
+            slots[slots // self.n_envs == self.pos] -= self.n_envs
+            slots %= self.n_slots
+        return self._get_samples(slots, env)
+
+    def _get_samples(self, batch_inds: np.ndarray, env: VecNormalize | None = None) -> GuidedSamples:  # type: ignore[override]
+        last, rewards, discounts = self._look_ahead(batch_inds, env)
+        terminal = self.dones.take(last) > self.timeouts.take(last)
+        advice = None if self.advice is None else self._tensor(self.advice.reshape(self.n_slots, -1).take(batch_inds, 0))
+        return GuidedSamples(
+            observations=self._tensor(self._normalize_obs(self.observation_store.read(batch_inds), env)),
+            actions=self._tensor(self.actions.reshape(self.n_slots, -1).take(batch_inds, 0)),
+            next_observations=self._tensor(self._normalize_obs(self._read_next(last), env)),
+            dones=self._tensor(terminal.astype(np.float32)[:, None]),
+            rewards=self._tensor(rewards[:, None]),
+            discounts=self._tensor(discounts[:, None]),
+            advice=advice,
+        )
+
+    def _look_ahead(self, slots: np.ndarray, env: VecNormalize | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The last slot of each n-step window, its discounted reward, and the discount of what follows."""
+        if self.n_steps == 1:
+            return slots, self._rewards(slots, env), np.full(len(slots), self.gamma, dtype=np.float32)
+        steps = np.arange(self.n_steps + 1)
+        powers = (self.gamma**steps).astype(np.float32)
+        windows = (steps[:-1, None] * self.n_envs + slots) % self.n_slots
+        reached = np.ones(windows.shape, dtype=bool)
+        np.logical_and.accumulate(self.continues.take(windows[:-1]), out=reached[1:])
+        lengths = reached.sum(axis=0)
+        last = (slots + (lengths - 1) * self.n_envs) % self.n_slots
+        return last, powers[:-1] @ (self._rewards(windows, env) * reached), powers[lengths]
+
+    def _rewards(self, slots: np.ndarray, env: VecNormalize | None) -> np.ndarray:
+        rewards = self._normalize_reward(self.rewards.take(slots), env)
+        if self.novelty_bonus:
+            rewards += self.novelty_bonus * self.novelty.rarity(slots)
+        return rewards
+
+    def _tensor(self, array: Any) -> Any:
+        if isinstance(array, dict):
+            return {key: self._tensor(value) for key, value in array.items()}
+        return th.as_tensor(array, device=self.device)

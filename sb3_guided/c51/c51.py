@@ -1,0 +1,274 @@
+"""Categorical DQN."""
+
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+import torch as th
+from gymnasium import spaces
+from stable_baselines3 import DQN
+from stable_baselines3.common.buffers import ReplayBuffer
+from stable_baselines3.common.noise import ActionNoise
+from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.type_aliases import GymEnv, MaybeCallback, Schedule
+from stable_baselines3.common.utils import obs_as_tensor
+
+from sb3_guided.buffers import GuidedReplayMixin
+from sb3_guided.c51.policies import C51Policy, CategoricalQNetwork, CnnPolicy, MlpPolicy, MultiInputPolicy
+from sb3_guided.c51.support import Support
+from sb3_guided.common.checks import check_number, refuse_raw_minigrid
+from sb3_guided.common.clock import Clock
+from sb3_guided.common.optimizer import apply_gradients
+from sb3_guided.common.threads import threads_for
+from sb3_guided.functional.categorical import project
+
+SelfC51 = TypeVar("SelfC51", bound="C51")
+
+
+class C51(GuidedReplayMixin, DQN):
+    """Categorical DQN (Bellemare, Dabney and Munos, 2017). Parameters not listed here are those of SB3's ``DQN``.
+
+    :param v_min: The lowest return that the distributions cover. ``None`` fits it to the task
+    :param v_max: The highest, likewise
+    :param action_gap: Each target is lowered by this share of how far its action falls short of the best one
+        (advantage learning). The best action keeps its value, and stands out from the others
+    :param best_fraction: The share of each batch that comes from better-than-average episodes
+    :param novelty_bonus: A training reward for rarely tried actions, for tasks whose observations repeat exactly
+    :param exploration_spread: With several envs, the first explores at the rate epsilon and the last at
+        ``epsilon ** (1 + exploration_spread)``, so that some of them show what the greedy policy gets wrong
+    """
+
+    policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {
+        "MlpPolicy": MlpPolicy,
+        "CnnPolicy": CnnPolicy,
+        "MultiInputPolicy": MultiInputPolicy,
+    }
+    action_space: spaces.Discrete
+    policy: C51Policy
+    q_net: CategoricalQNetwork
+    q_net_target: CategoricalQNetwork
+
+    def __init__(
+        self,
+        policy: str | type[C51Policy],
+        env: GymEnv | str,
+        learning_rate: float | Schedule = 1e-3,
+        buffer_size: int = 200_000,
+        learning_starts: int = 100,
+        batch_size: int = 64,
+        tau: float = 1.0,
+        gamma: float = 0.99,
+        train_freq: int | tuple[int, str] = 4,
+        gradient_steps: int = 1,
+        replay_buffer_class: type[ReplayBuffer] | None = None,
+        replay_buffer_kwargs: dict[str, Any] | None = None,
+        optimize_memory_usage: bool = False,
+        n_steps: int = 5,
+        target_update_interval: int = 250,
+        exploration_fraction: float = 0.3,
+        exploration_initial_eps: float = 1.0,
+        exploration_final_eps: float = 0.02,
+        max_grad_norm: float | None = None,
+        stats_window_size: int = 100,
+        tensorboard_log: str | None = None,
+        policy_kwargs: dict[str, Any] | None = None,
+        verbose: int = 0,
+        seed: int | None = None,
+        device: th.device | str = "auto",
+        _init_setup_model: bool = True,
+        *,
+        v_min: float | None = None,
+        v_max: float | None = None,
+        action_gap: float = 0.9,
+        best_fraction: float = 0.25,
+        novelty_bonus: float = 0.0,
+        exploration_spread: float = 4.0,
+    ):
+        refuse_raw_minigrid(env)
+        self.v_min = v_min
+        self.v_max = v_max
+        self.action_gap = action_gap
+        self.best_fraction = best_fraction
+        self.novelty_bonus = novelty_bonus
+        self.exploration_spread = exploration_spread
+        self.clock = Clock()
+        self.support: Support | None = None
+        self._has_learned = False
+        super().__init__(
+            policy,
+            env,
+            learning_rate=learning_rate,
+            buffer_size=buffer_size,
+            learning_starts=learning_starts,
+            batch_size=batch_size,
+            tau=tau,
+            gamma=gamma,
+            train_freq=train_freq,
+            gradient_steps=gradient_steps,
+            replay_buffer_class=replay_buffer_class,
+            replay_buffer_kwargs=replay_buffer_kwargs,
+            optimize_memory_usage=optimize_memory_usage,
+            n_steps=n_steps,
+            target_update_interval=target_update_interval,
+            exploration_fraction=exploration_fraction,
+            exploration_initial_eps=exploration_initial_eps,
+            exploration_final_eps=exploration_final_eps,
+            max_grad_norm=max_grad_norm,  # type: ignore[arg-type]
+            stats_window_size=stats_window_size,
+            tensorboard_log=tensorboard_log,
+            policy_kwargs=policy_kwargs,
+            verbose=verbose,
+            seed=seed,
+            device=device,
+            _init_setup_model=_init_setup_model,
+        )
+
+    def _check_settings(self) -> None:
+        """Called from ``_setup_model``, because ``load(**kwargs)`` bypasses ``__init__``."""
+        for name in ("buffer_size", "batch_size", "n_steps"):
+            check_number(name, getattr(self, name), 1, whole=True)
+        for name in ("gamma", "tau", "action_gap", "best_fraction", "exploration_initial_eps", "exploration_final_eps"):
+            check_number(name, getattr(self, name), 0, 1)
+        for name in ("novelty_bonus", "exploration_spread", "exploration_fraction"):
+            check_number(name, getattr(self, name), 0)
+        for name in ("v_min", "v_max"):
+            check_number(name, getattr(self, name) or 0)
+        if self.v_min is not None and self.v_max is not None and self.v_min >= self.v_max:
+            raise ValueError(f"v_min={self.v_min} must be below v_max={self.v_max}. Leave both out to have them fitted.")
+
+    def _setup_model(self) -> None:
+        self._check_settings()
+        super()._setup_model()
+        if self.support is None or (self.support.v_min, self.support.v_max) != (self.v_min, self.v_max):
+            self.support = Support(self.v_min, self.v_max)
+        self._place_atoms()
+        self.q_net_target.atoms.copy_(self.q_net.atoms)
+        self._exploration_powers = 1 + self.exploration_spread * np.linspace(0, 1, self.n_envs)
+
+    def _place_atoms(self) -> None:
+        """Stretch the online network's atoms over the support, which leaves its greedy actions as they are.
+
+        The target network keeps its own until it is next updated, so the targets do not move with them.
+        """
+        assert self.support is not None
+        self.q_net.atoms.copy_(th.linspace(self.support.low, self.support.high, self.q_net.n_atoms))
+
+    def return_distribution(self, observation: np.ndarray | dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """The predicted distribution of the discounted return, for each action.
+
+        :param observation: One observation or a batch, as for ``predict``
+        :return: The atoms, ``(n_atoms,)``, and their probabilities, ``([batch,] n_actions, n_atoms)``
+        """
+        self.policy.set_training_mode(False)
+        obs, is_batch = self.policy.obs_to_tensor(observation)
+        with th.no_grad():
+            probs = self.q_net.probabilities(obs).cpu().numpy()
+        return self.q_net.atoms.cpu().numpy().copy(), probs if is_batch else probs[0]
+
+    def learn(
+        self: SelfC51,
+        total_timesteps: int,
+        callback: MaybeCallback = None,
+        log_interval: int = 4,
+        tb_log_name: str = "",
+        reset_num_timesteps: bool = True,
+        progress_bar: bool = False,
+    ) -> SelfC51:
+        """Train. Schedules go on from where they were after ``load``, and with ``reset_num_timesteps=False``."""
+        if self.clock.steps == 0 or (reset_num_timesteps and self._has_learned):
+            self.clock = Clock(length=total_timesteps)
+        self._has_learned = True
+        self._update_schedules()
+        self._place_atoms()  # loaded weights bring their atoms, and the user may have set others
+        with threads_for(self.q_net, self.batch_size):
+            name = tb_log_name or type(self).__name__
+            return super().learn(total_timesteps, callback, log_interval, name, reset_num_timesteps, progress_bar)
+
+    def _update_schedules(self) -> None:
+        self.exploration_rate = self.clock.fade(
+            self.exploration_initial_eps, self.exploration_final_eps, self.exploration_fraction
+        )
+
+    def _on_step(self) -> None:
+        super()._on_step()
+        if self._n_calls % max(self.target_update_interval // self.n_envs, 1) == 0:
+            self.q_net_target.atoms.lerp_(self.q_net.atoms, self.tau)
+        self.clock.steps += self.n_envs
+        self._update_schedules()
+        self.logger.record("rollout/exploration_rate", self.exploration_rate)
+
+    def _sample_action(
+        self, learning_starts: int, action_noise: ActionNoise | None = None, n_envs: int = 1
+    ) -> tuple[np.ndarray, np.ndarray]:
+        epsilon = 1.0 if self.clock.steps < learning_starts else self.exploration_rate
+        exploring = np.random.random(n_envs) < epsilon**self._exploration_powers
+        n_exploring = np.count_nonzero(exploring)
+        if n_exploring == n_envs:
+            actions = self._explore()
+        else:
+            with th.no_grad():
+                actions = self._exploit(self.q_net.probabilities(obs_as_tensor(self._last_obs, self.device)))  # type: ignore[arg-type]
+            if n_exploring:
+                actions = np.where(exploring, self._explore(), actions)
+        actions = actions + self.action_space.start
+        return actions, actions
+
+    def _explore(self) -> np.ndarray:
+        """A random action index for each env."""
+        return (np.random.random(self.n_envs) * self.action_space.n).astype(np.int64)
+
+    def _exploit(self, probs: th.Tensor) -> np.ndarray:
+        """The index of each env's best action, given the actions' return distributions."""
+        return (probs @ self.q_net.atoms).argmax(dim=1).cpu().numpy()
+
+    def train(self, gradient_steps: int, batch_size: int = 100) -> None:
+        assert self.replay_buffer is not None
+        self.policy.set_training_mode(True)
+        self._update_learning_rate(self.policy.optimizer)
+        with th.no_grad():
+            for _ in range(gradient_steps):
+                loss = self._backpropagate(self.replay_buffer.sample(batch_size, env=self._vec_normalize_env))
+                apply_gradients(self.policy.optimizer, self.max_grad_norm)
+        self._n_updates += gradient_steps
+        self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
+        self.logger.record("train/loss", loss)
+
+    def _backpropagate(self, batch: Any) -> float:
+        """Set the gradients of the loss on one batch, and return its cross-entropy."""
+        logits, backward = self.q_net.trace(batch.observations, learn=True)
+        probs = logits.softmax(dim=-1)
+        actions = batch.actions.long() - int(self.action_space.start)
+        target = self._target(batch, probs, actions)
+        taken = actions.unsqueeze(-1).expand(-1, 1, probs.shape[-1])
+        predicted = probs.gather(1, taken)
+        # The cross-entropy's gradient on the logits of the action that was taken is (predicted - target).
+        backward(self._guidance_gradient(batch, probs).scatter_add_(1, taken, predicted - target).div_(len(probs)))
+        return -float(predicted.clamp_(min=1e-12).log_().mul_(target).sum()) / len(probs)
+
+    def _guidance_gradient(self, batch: Any, probs: th.Tensor) -> th.Tensor:
+        """The gradient, on the logits, of whatever a subclass adds to each transition's loss."""
+        return th.zeros_like(probs)
+
+    def _target(self, batch: Any, probs: th.Tensor, actions: th.Tensor) -> th.Tensor:
+        """The distributional Bellman target on the online network's atoms, ``(batch, 1, n_atoms)``."""
+        assert self.support is not None
+        next_atoms = self.q_net_target.atoms
+        next_probs = self.q_net_target.trace(batch.next_observations)[0].softmax(dim=-1)
+        next_values, next_actions = (next_probs @ next_atoms).max(dim=1, keepdim=True)
+        next_probs = next_probs.gather(1, next_actions.unsqueeze(-1).expand(-1, 1, len(next_atoms))).squeeze(1)
+        discounts = (1 - batch.dones) * (self.gamma if batch.discounts is None else batch.discounts)
+        returns = th.addcmul(batch.rewards, discounts, next_atoms)
+        if self.action_gap:
+            values = probs @ self.q_net.atoms
+            returns.sub_(values.amax(dim=1, keepdim=True) - values.gather(1, actions), alpha=self.action_gap)
+        if self.support.fit(*(column.cpu().numpy() for column in (batch.rewards, discounts, next_values))):
+            self._place_atoms()
+        return project(next_probs, returns, self.support.low, self.support.high, len(next_atoms)).unsqueeze(1)
+
+    def dump_logs(self) -> None:
+        assert self.support is not None
+        self.logger.record("train/v_min", self.support.low)
+        self.logger.record("train/v_max", self.support.high)
+        super().dump_logs()
+
+    def _excluded_save_params(self) -> list[str]:
+        return [*super()._excluded_save_params(), "_has_learned", "_exploration_powers"]

@@ -1,0 +1,103 @@
+"""The ``sb3-guided`` command: what the Zoo's own lacks."""
+
+import argparse
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import yaml
+
+from sb3_guided import __version__
+from sb3_guided.heuristics import HeuristicError, check_heuristic
+from sb3_guided.study.model import StudyError, unknown
+from sb3_guided.zoo.config import SHIPPED, allow_local_imports, find_conf_file, make_env, read_conf_file, read_numbers
+
+
+def _check(args: argparse.Namespace) -> int:
+    allow_local_imports(".")
+    for package in ("rl_zoo3.import_envs", *args.gym_packages):
+        import_module(package)
+    if args.env not in gym.registry:
+        raise unknown("env", args.env, gym.registry)
+    entries = read_conf_file(find_conf_file(args.conf_file) if args.conf_file else SHIPPED / "hc51.yml")
+    entry = entries.get(args.env, entries.get("default", {}))
+    entry["env_kwargs"] = entry.get("env_kwargs", {}) | dict(args.env_kwargs)
+    if args.heuristic:
+        entry |= {"heuristic": args.heuristic, "heuristic_kwargs": None}
+    if "heuristic" not in entry:
+        raise HeuristicError(f"No heuristic is listed for {args.env}. Name yours: sb3-guided check my_module.my_rule --env ...")
+    kwargs = entry.get("heuristic_kwargs")
+    if args.heuristic_kwargs is not None:
+        kwargs = (kwargs or {}) | dict(args.heuristic_kwargs)
+    with make_env(args.env, entry) as env:
+        report = check_heuristic(entry["heuristic"], env, heuristic_kwargs=kwargs, n_episodes=args.episodes, seed=args.seed)
+    print(f"{entry['heuristic']} keeps the contract on {args.env}.\n{report}")
+    return 0
+
+
+def _compare(args: argparse.Namespace) -> int:
+    from sb3_guided.study.compare import compare  # this loads the Zoo and matplotlib
+
+    return int(compare(Path(find_conf_file(args.study)), args.out, args.jobs, args.scheduler) > 0)
+
+
+def _key_value(text: str) -> tuple[str, Any]:
+    key, colon, value = text.partition(":")
+    try:
+        if colon:
+            return key, read_numbers(yaml.safe_load(value))
+    except yaml.YAMLError:
+        pass
+    raise argparse.ArgumentTypeError(f"write {text!r} as key:value, such as map_seed:3")
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of at least 1")
+    return int(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="sb3-guided", description="To train, use: rl_zoo3 train --algo hc51 --env ID")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, dest="command")
+
+    check = commands.add_parser("check", help="validate a heuristic, and score it alone")
+    check.set_defaults(handler=_check)
+    check.add_argument("heuristic", nargs="?", help="an import path (default: the one that the conf file lists for the env)")
+    check.add_argument("--env", required=True, help="the env's id")
+    check.add_argument("--conf-file", help="a Zoo YAML file with the env's wrappers (default: that of hc51)")
+    check.add_argument("--episodes", type=_positive, default=20, help="how many to play (default: 20)")
+    check.add_argument("--seed", type=int, default=0, help="of the first episode (default: 0)")
+    pairs: dict[str, Any] = {"nargs": "*", "type": _key_value, "metavar": "KEY:VALUE"}
+    check.add_argument("--heuristic-kwargs", **pairs, help="arguments for a class or factory")
+    check.add_argument("--env-kwargs", **pairs, default=[], help="arguments for the env")
+    check.add_argument("--gym-packages", nargs="+", default=[], metavar="MODULE", help="modules that register envs")
+
+    compare = commands.add_parser("compare", help="run a study file, and write curves and a table")
+    compare.set_defaults(handler=_compare)
+    compare.add_argument("study", help="a YAML file: your own, or a shipped one such as studies/doorkey.yml")
+    compare.add_argument("--out", type=Path, required=True, metavar="DIR", help="finished runs in it are kept")
+    where = compare.add_mutually_exclusive_group()
+    where.add_argument("--jobs", type=_positive, metavar="N", help="local processes (default: one per core)")
+    where.add_argument("--scheduler", metavar="ADDRESS", help="send the runs to this Dask scheduler")
+    return parser
+
+
+def main(argv: list[str] | None = None) -> int:
+    """Exit with 1 if a run failed, and with 2 if the input needs a correction."""
+    args = _parser().parse_args(argv)
+    try:
+        return int(args.handler(args))
+    except (HeuristicError, StudyError, ImportError, OSError, TypeError, ValueError) as error:
+        print(f"sb3-guided {args.command}: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("Stopped. The same command picks up from the runs that had finished.", file=sys.stderr)
+        return 130
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+"""What the algorithms share: networks, the optimiser, and the link to the heuristic."""

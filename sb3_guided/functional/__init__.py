@@ -1,0 +1,1 @@
+"""Equations only: tensors in, tensors out."""

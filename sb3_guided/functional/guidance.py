@@ -1,0 +1,36 @@
+"""How suggested actions bend a discrete agent's choices and its loss.
+
+``suggested`` is a bool mask, ``(batch, n_actions)``. A row with no true entry means no advice.
+Algorithm numbers are those of the heuristic-guided distributional RL paper.
+"""
+
+import torch as th
+
+
+def shift(probs: th.Tensor, suggested: th.Tensor, weight: float) -> th.Tensor:
+    """Move the distributions of actions that were not suggested ``floor(weight * n_atoms)`` atoms down (Algorithm 3).
+
+    Mass that falls off the support piles up on the lowest atom.
+    """
+    n_atoms = probs.shape[-1]
+    destination = (th.arange(n_atoms, device=probs.device) - int(weight * n_atoms)).clamp_(min=0)
+    shifted = th.zeros_like(probs).index_add_(-1, destination, probs)
+    penalised = suggested.any(dim=-1, keepdim=True) & ~suggested
+    return th.where(penalised.unsqueeze(-1), shifted, probs)
+
+
+def product(probs: th.Tensor, suggested: th.Tensor, weight: float, rho: th.Tensor) -> th.Tensor:
+    """Multiply the distributions of suggested actions by ``1 + weight * rho``, and renormalise (Algorithm 4)."""
+    tilted = th.addcmul(probs, probs, suggested.unsqueeze(-1) * rho, value=weight)
+    return tilted.div_(tilted.sum(dim=-1, keepdim=True))
+
+
+def sigmoid_rho(n_atoms: int, centre: float = 0.8, slope: float = 20.0) -> th.Tensor:
+    """The default ``rho`` of :func:`product`: a sigmoid over the support, which runs from 0 to 1 here."""
+    return th.sigmoid(slope * (th.linspace(0, 1, n_atoms) - centre))
+
+
+def distillation_gradient(preferences: th.Tensor, suggested: th.Tensor) -> th.Tensor:
+    """The gradient of ``-log(the suggested actions' share of softmax(preferences))``; zero without advice."""
+    counted = suggested | ~suggested.any(dim=-1, keepdim=True)
+    return preferences.softmax(dim=-1) - th.where(counted, preferences, -th.inf).softmax(dim=-1)

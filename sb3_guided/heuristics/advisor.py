@@ -1,0 +1,86 @@
+"""Asks a heuristic on behalf of one or many envs."""
+
+from collections.abc import Iterable, Sequence
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from sb3_guided.heuristics.advice import HeuristicError, read_advice
+from sb3_guided.heuristics.forms import Heuristic, is_batched, resolve, takes_info
+
+
+class Advisor:
+    """Holds a heuristic's per-env state, and turns its answers into validated arrays.
+
+    :param heuristic: Any form that the contract admits
+    :param heuristic_kwargs: Arguments for a class or factory
+    """
+
+    def __init__(
+        self,
+        heuristic: Heuristic,
+        action_space: spaces.Space[Any],
+        n_envs: int = 1,
+        heuristic_kwargs: dict[str, Any] | None = None,
+    ):
+        if not isinstance(action_space, (spaces.Discrete, spaces.Box)):
+            raise HeuristicError(f"Heuristics advise on Discrete or Box actions, not {action_space}. Wrap the env's actions.")
+        self.action_space = action_space
+        function = resolve(heuristic, heuristic_kwargs)
+        self._batched = is_batched(function)
+        self._takes_info = takes_info(function)
+        self._stateful = callable(getattr(function, "reset", None))
+        if self._batched and self._stateful:
+            raise HeuristicError("A heuristic with reset() is copied for each env, so it cannot be @batched. Drop @batched.")
+        self._copies: list[Any] = [deepcopy(function) if self._stateful else function for _ in range(n_envs)]
+
+    def reset(self, env_indices: Iterable[int]) -> None:
+        """Tell the heuristic that these envs start an episode."""
+        if self._stateful:
+            for index in env_indices:
+                self._copies[index].reset()
+
+    def advise(self, observations: Any, infos: Sequence[dict[str, Any]]) -> np.ndarray:
+        """Advice for all envs, from their observations stacked as a ``VecEnv`` stacks them."""
+        # The heuristic gets copies, so that one which edits its input cannot spoil the agent's experience.
+        if isinstance(observations, dict):
+            observations = {key: value.copy() for key, value in observations.items()}
+        else:
+            observations = observations.copy()
+        if self._batched:
+            answers = self._split(self._ask(0, observations, list(infos)))
+        else:
+            answers = [self._ask(index, _row(observations, index), info) for index, info in enumerate(infos)]
+        return read_advice(answers, self.action_space)
+
+    def advise_one(self, obs: Any, info: dict[str, Any]) -> np.ndarray:
+        """Advice for the single env of this advisor, from an observation as that env returned it."""
+        if self._batched:
+            batch = {key: np.array([value]) for key, value in obs.items()} if isinstance(obs, dict) else np.array([obs])
+            return self.advise(batch, [info])[0]
+        return read_advice([self._ask(0, deepcopy(obs), info)], self.action_space)[0]
+
+    def _ask(self, index: int, obs: Any, info: Any) -> Any:
+        function = self._copies[index]
+        try:
+            return function(obs, info=info) if self._takes_info else function(obs)
+        except Exception as error:
+            raise HeuristicError(
+                f"The heuristic raised {error!r} on the observation\n{obs!r}\nIt should return None where it has no advice."
+            ) from error
+
+    def _split(self, answers: Any) -> Sequence[Any]:
+        n_envs = len(self._copies)
+        if answers is None:
+            return [None] * n_envs
+        if not (isinstance(answers, (list, tuple)) or getattr(answers, "ndim", 0) > 0) or len(answers) != n_envs:
+            raise HeuristicError(f"A @batched heuristic must return a list or array of {n_envs}, one per env, not {answers!r}.")
+        return answers
+
+
+def _row(observations: Any, index: int) -> Any:
+    if isinstance(observations, dict):
+        return {key: value[index] for key, value in observations.items()}
+    return observations[index]

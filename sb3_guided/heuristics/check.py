@@ -1,0 +1,89 @@
+"""Runs a heuristic alone, to validate and score it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+
+from sb3_guided.heuristics.advice import best_actions
+from sb3_guided.heuristics.advisor import Advisor
+from sb3_guided.heuristics.forms import Heuristic
+
+
+@dataclass(frozen=True)
+class HeuristicReport:
+    """What a heuristic achieves alone.
+
+    :param returns: The return of each episode
+    :param mean_length: The mean number of steps per episode
+    :param advice_rate: The share of steps on which it gave advice
+    """
+
+    returns: tuple[float, ...]
+    mean_length: float
+    advice_rate: float
+
+    @property
+    def mean_return(self) -> float:
+        return float(np.mean(self.returns))
+
+    def __str__(self) -> str:
+        return (
+            f"Return alone: {self.mean_return:.4g} +/- {np.std(self.returns):.3g} over {len(self.returns)} episodes\n"
+            f"Mean episode length: {self.mean_length:.1f}\n"
+            f"Advice on {self.advice_rate:.0%} of steps; the other actions were random"
+        )
+
+
+def check_heuristic(
+    heuristic: Heuristic,
+    env: gym.Env[Any, Any] | str,
+    *,
+    heuristic_kwargs: dict[str, Any] | None = None,
+    n_episodes: int = 20,
+    seed: int = 0,
+    max_episode_steps: int = 100_000,
+) -> HeuristicReport:
+    """Follow a heuristic for some episodes, and report its return and how often it advises.
+
+    It picks at random among suggested actions, and among all actions where there is no advice.
+
+    :param env: A Gymnasium env, wrapped as for training, or its id
+    :param seed: Episode ``i`` starts from ``env.reset(seed=seed + i)``
+    :param max_episode_steps: An episode that has not ended by then is cut off
+    :raises HeuristicError: If the heuristic raises, or breaks its contract
+    """
+    if n_episodes < 1:
+        raise ValueError(f"n_episodes must be at least 1, not {n_episodes}.")
+    task = gym.make(env) if isinstance(env, str) else env
+    if not isinstance(task, gym.Env):
+        raise TypeError(f"check_heuristic needs one Gymnasium env or its id, not a {type(env).__name__}.")
+    advisor = Advisor(heuristic, task.action_space, heuristic_kwargs=heuristic_kwargs)
+    rng = np.random.default_rng(seed)
+    returns, advised = [], []
+    for episode in range(n_episodes):
+        obs, info = task.reset(seed=seed + episode)
+        advisor.reset([0])
+        total = 0.0
+        for _ in range(max_episode_steps):
+            action, given = _follow(advisor.advise_one(obs, info), advisor.action_space, rng)
+            obs, reward, terminated, truncated, info = task.step(action)
+            # A Monitor inside a reward wrapper knows the true return.
+            total = float(info["episode"]["r"]) if "episode" in info else total + float(reward)
+            advised.append(given)
+            if terminated or truncated:
+                break
+        returns.append(total)
+    if isinstance(env, str):
+        task.close()
+    return HeuristicReport(tuple(returns), len(advised) / n_episodes, float(np.mean(advised)))
+
+
+def _follow(advice: np.ndarray, space: spaces.Discrete | spaces.Box, rng: np.random.Generator) -> tuple[Any, bool]:
+    if isinstance(space, spaces.Box):
+        given = not np.isnan(advice).any()
+        return (advice if given else rng.uniform(space.low, space.high)).astype(space.dtype), given
+    candidates = np.flatnonzero(advice == advice.max())
+    return int(space.start + candidates[rng.integers(len(candidates))]), bool(best_actions(advice).any())

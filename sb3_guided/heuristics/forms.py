@@ -1,0 +1,93 @@
+"""The forms in which users hand over a heuristic, each brought to one calling convention."""
+
+import inspect
+import pkgutil
+from collections.abc import Callable
+from typing import Any, Protocol, TypeAlias, TypeVar
+
+import numpy as np
+
+from sb3_guided.heuristics.advice import HeuristicError
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class Predictor(Protocol):
+    """Anything with SB3's ``predict``."""
+
+    def predict(self, observation: Any, *args: Any, **kwargs: Any) -> Any: ...
+
+
+Heuristic: TypeAlias = Callable[..., Any] | Predictor | str
+
+
+def batched(function: Function) -> Function:
+    """Mark a heuristic that takes all envs' observations at once, and returns one piece of advice for each."""
+    function.sb3_guided_batched = True  # type: ignore[attr-defined]
+    return function
+
+
+def is_batched(heuristic: Callable[..., Any]) -> bool:
+    return any(hasattr(function, "sb3_guided_batched") for function in (heuristic, type(heuristic).__call__))
+
+
+def takes_info(heuristic: Callable[..., Any]) -> bool:
+    return "info" in inspect.signature(heuristic).parameters
+
+
+class AgentHeuristic:
+    """An agent's deterministic actions as advice. A recurrent agent keeps one state per env."""
+
+    def __init__(self, agent: Predictor):
+        self.agent = agent
+        self.state: Any = None
+        self.takes_state = "episode_start" in inspect.signature(agent.predict).parameters
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "AgentHeuristic":
+        return AgentHeuristic(self.agent)
+
+    def reset(self) -> None:
+        self.state = None
+
+    def __call__(self, obs: Any) -> Any:
+        memory = {"state": self.state, "episode_start": np.array([self.state is None])} if self.takes_state else {}
+        action, self.state = self.agent.predict(obs, deterministic=True, **memory)
+        return action
+
+
+def resolve(heuristic: Heuristic, kwargs: dict[str, Any] | None = None) -> Callable[..., Any]:
+    """Import, construct or wrap ``heuristic`` until it is a function of the observation."""
+    found: Any = _import(heuristic) if isinstance(heuristic, str) else heuristic
+    if inspect.isclass(found) or kwargs is not None:
+        try:
+            found = found(**(kwargs or {}))
+        except TypeError as error:
+            raise HeuristicError(
+                f"Could not build the heuristic {heuristic!r} from heuristic_kwargs={kwargs}: {error}. "
+                "heuristic_kwargs are the arguments of a class, or of a function that returns the heuristic."
+            ) from error
+    if hasattr(found, "predict"):
+        return AgentHeuristic(found)
+    if not callable(found):
+        raise HeuristicError(
+            f"{found!r} is not a heuristic. Pass a function of the observation, an agent with predict(), "
+            "a class, or an import path such as 'my_package.rules.lean'."
+        )
+    try:
+        inspect.signature(found).bind("obs", **({"info": {}} if takes_info(found) else {}))
+    except TypeError as error:
+        raise HeuristicError(
+            f"The heuristic {found!r} must take (obs) or (obs, info): {error}. "
+            "If it is a factory that returns the heuristic, pass heuristic_kwargs, which may be {}."
+        ) from None
+    return found  # type: ignore[no-any-return]
+
+
+def _import(path: str) -> Any:
+    try:
+        return pkgutil.resolve_name(path)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise HeuristicError(
+            f"Could not import the heuristic {path!r}: {error}. Give it as 'module.name', "
+            "and install that module or put its folder on PYTHONPATH."
+        ) from error

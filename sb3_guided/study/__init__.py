@@ -1,0 +1,1 @@
+"""``sb3-guided compare``: from a study file to runs, curves and a table."""

@@ -1,0 +1,163 @@
+"""Turns a study file into runs, and makes sure that each can start."""
+
+import hashlib
+import inspect
+import re
+import sys
+import tempfile
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import rl_zoo3
+
+from sb3_guided.heuristics import check_heuristic
+from sb3_guided.study.experiment import make_manager, quiet
+from sb3_guided.study.file import Method, read_study_file, within
+from sb3_guided.study.model import Run, Study, StudyError, Task, unknown
+from sb3_guided.zoo import ALGOS
+from sb3_guided.zoo.config import SHIPPED, allow_local_imports, find_conf_file, make_env, read_conf_file
+
+#: Keys of an entry that the Zoo handles, and does not pass to the algorithm.
+ZOO_KEYS = {"n_envs", "normalize", "frame_stack", "env_wrapper", "vec_env_wrapper", "callback", "monitor_kwargs"}
+ZOO_KEYS |= {"env_kwargs", "noise_type", "noise_std"}
+#: Constructor arguments that the study and the Zoo set.
+RESERVED = {"self", "env", "seed", "verbose", "device", "tensorboard_log", "_init_setup_model"}
+
+
+def plan_study(path: Path) -> Study:
+    """Read and check a study. It builds each method once on each env, and trains nothing."""
+    with within(str(path)):
+        file = read_study_file(path)
+        roots = [path.resolve().parent, Path.cwd()]
+        for root in roots:
+            allow_local_imports(root)
+        _check_envs(file.tasks, file.gym_packages)
+        templates = []
+        for task in file.tasks:
+            methods = [_template(task, m, path.parent, file.gym_packages) for m in file.methods if task.name in m.envs]
+            templates += methods + _heuristics_alone(methods)
+    sources = _own_modules(roots)
+    runs = [
+        replace(template, seed=seed, code=_digest(template, sources))
+        for template in templates
+        for seed in (file.seeds if template.algo else [0])
+    ]
+    return Study(path.stem, file.tasks, runs, sources)
+
+
+def _check_envs(tasks: list[Task], gym_packages: tuple[str, ...]) -> None:
+    for package in gym_packages:
+        try:
+            import_module(package)
+        except Exception as error:
+            raise StudyError(f"gym_packages: cannot import {package!r} ({error!r}). Put it beside the study file.") from None
+    for task in tasks:
+        if task.env_id not in gym.registry:
+            raise StudyError(f"{unknown('env', task.env_id, gym.registry)} List your own env's module in gym_packages.")
+
+
+def _template(task: Task, method: Method, folder: Path, gym_packages: tuple[str, ...]) -> Run:
+    """A method's run on a task, but for the seed."""
+    with within(f"methods: {method.name}"):
+        if method.algo not in rl_zoo3.ALGOS:
+            raise unknown("algorithm", method.algo, rl_zoo3.ALGOS)
+        if "n_timesteps" in method.hyperparams:
+            raise StudyError("All methods get the same budget. Set n_timesteps for the study or for an env.")
+        hyperparams = _entry(task, method, folder) | method.hyperparams
+        hyperparams.pop("n_timesteps", None)
+        _check_names(hyperparams, rl_zoo3.ALGOS[method.algo])
+        if env_kwargs := hyperparams.pop("env_kwargs", {}) | task.env_kwargs:
+            hyperparams["env_kwargs"] = env_kwargs
+        run = Run(task, method.name, method.algo, hyperparams, 0, gym_packages)
+        try:
+            _rehearse(run)
+        except Exception as error:
+            raise StudyError(f"Cannot start on {task.name}: {type(error).__name__}: {error}") from None
+        return run
+
+
+def _entry(task: Task, method: Method, folder: Path) -> dict[str, Any]:
+    """The hyperparameters that ``rl_zoo3 train`` would use."""
+    zoo_folder = SHIPPED if method.algo in ALGOS else Path(rl_zoo3.__file__).parent / "hyperparams"
+    path = find_conf_file(method.conf_file, folder) if method.conf_file else zoo_folder / f"{method.algo}.yml"
+    try:
+        entries = read_conf_file(path)
+    except (OSError, ValueError) as error:
+        raise StudyError(f"Cannot read conf_file, which is looked for beside the study file: {error}") from None
+    for key in (task.env_id, "atari" if "AtariEnv" in str(gym.spec(task.env_id).entry_point) else task.env_id):
+        if key in entries:
+            return entries[key]
+    if "default" not in entries:
+        raise StudyError(f"{path} has no entry for {task.env_id}, and no 'default'. Add one.")
+    # Where nobody has tuned this algorithm for the env, it at least gets the observations that ours get.
+    ours = read_conf_file(SHIPPED / "c51.yml").get(task.env_id, {}) if method.conf_file is None else {}
+    return {key: ours[key] for key in ours.keys() & {"env_wrapper"}} | entries["default"]
+
+
+def _check_names(hyperparams: dict[str, Any], algo: type) -> None:
+    known = set(ZOO_KEYS)
+    for cls in algo.__mro__:
+        if "__init__" in vars(cls):
+            parameters = inspect.signature(vars(cls)["__init__"]).parameters.values()
+            known |= {parameter.name for parameter in parameters if parameter.kind != parameter.VAR_KEYWORD}
+            if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters):
+                break
+    for key in hyperparams:
+        if key in RESERVED:
+            raise StudyError(f"The study sets {key!r} itself. Remove it from the hyperparameters.")
+        if key not in known:
+            raise unknown("hyperparameter", key, known - RESERVED)
+
+
+def _rehearse(run: Run) -> None:
+    with tempfile.TemporaryDirectory() as folder, quiet():
+        model, _ = make_manager(run, Path(folder)).setup_experiment()
+        model.env.close()
+        if "heuristic" in run.hyperparams:
+            with make_env(run.task.env_id, run.hyperparams) as env:
+                kwargs = run.hyperparams.get("heuristic_kwargs")
+                check_heuristic(run.hyperparams["heuristic"], env, heuristic_kwargs=kwargs, n_episodes=1, max_episode_steps=20)
+        elif hasattr(model, "heuristic"):
+            raise ValueError("it needs a heuristic. Add hyperparams: {heuristic: my_module.my_rule}.")
+
+
+def _heuristics_alone(runs: list[Run]) -> list[Run]:
+    """One run for each distinct heuristic that guides a method on this task."""
+    distinct: dict[str, Run] = {}
+    for run in runs:
+        if "heuristic" in run.hyperparams:
+            identity = str([run.hyperparams.get(key) for key in ("heuristic", "heuristic_kwargs", "env_kwargs")])
+            distinct.setdefault(identity, run)
+    keys = ("heuristic", "heuristic_kwargs", "env_kwargs", "env_wrapper")
+    return [
+        replace(
+            run,
+            method="heuristic alone" if len(distinct) == 1 else f"heuristic of {run.method}, alone",
+            algo=None,
+            hyperparams={key: run.hyperparams[key] for key in keys if key in run.hyperparams},
+        )
+        for run in distinct.values()
+    ]
+
+
+def _own_modules(roots: list[Path]) -> dict[str, Path]:
+    """The imported modules that live beside the study file or in the working folder."""
+    sources = {}
+    for name, module in list(sys.modules.items()):
+        file = Path(getattr(module, "__dict__", {}).get("__file__") or "")
+        depth = name.count(".") + (file.name == "__init__.py")
+        own = file.suffix == ".py" and name.partition(".")[0] != "sb3_guided" and depth < len(file.parents)
+        if own and file.parents[depth] in roots:
+            sources[file.relative_to(file.parents[depth]).as_posix()] = file
+    return dict(sorted(sources.items()))
+
+
+def _digest(run: Run, sources: dict[str, Path]) -> str:
+    """An edit to the user's modules redoes the runs that name one of them."""
+    packages = {re.split(r"[/.]", path)[0] for path in sources}
+    if packages.isdisjoint(re.findall(r"\w+", str((list(run.hyperparams.values()), run.gym_packages)))):
+        return ""
+    return hashlib.sha256(b"".join(file.read_bytes() for file in sources.values())).hexdigest()

@@ -1,0 +1,58 @@
+"""Finds and reads hyperparameter files."""
+
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import yaml
+from stable_baselines3.common.monitor import Monitor
+
+_PACKAGE = Path(__file__).parents[1]
+#: The hyperparameter files: inside the package when installed from a wheel, beside it in a checkout.
+SHIPPED = _PACKAGE / "hyperparams" if (_PACKAGE / "hyperparams").is_dir() else _PACKAGE.parent / "hyperparams"
+_EXPONENT_FORM = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
+
+
+def find_conf_file(name: str, folder: Path = Path()) -> str:
+    """``name`` in ``folder``, or else among the shipped files, as ``paper/hc51.yml`` is."""
+    return next((str(place / name) for place in (folder, SHIPPED) if (place / name).is_file()), name)
+
+
+def allow_local_imports(folder: str | Path) -> None:
+    """Let import paths name modules in ``folder``. Installed packages still come first."""
+    if (path := str(Path(folder).resolve())) not in sys.path:
+        sys.path.append(path)
+
+
+def read_numbers(value: Any) -> Any:
+    """Turn each ``1e-3`` and ``1e5``, which YAML leaves as text, into the number that was meant."""
+    if isinstance(value, dict):
+        return {key: read_numbers(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [read_numbers(item) for item in value]
+    if isinstance(value, str) and _EXPONENT_FORM.fullmatch(value):
+        number = float(value)
+        return int(number) if number.is_integer() else number
+    return value
+
+
+def read_conf_file(path: str | Path) -> dict[str, dict[str, Any]]:
+    """A Zoo YAML file's entries, by env id."""
+    try:
+        entries = yaml.safe_load(Path(path).read_bytes())
+    except yaml.YAMLError as error:
+        raise ValueError(f"{path} is not valid YAML: {error}") from None
+    if not isinstance(entries, dict) or not all(isinstance(entry, dict) for entry in entries.values()):
+        raise ValueError(f"{path} must map each env id, or 'default', to its hyperparameters.")
+    return read_numbers(entries)
+
+
+def make_env(env_id: str, entry: dict[str, Any]) -> gym.Env[Any, Any]:
+    """One env with an entry's arguments and wrappers: the env whose observations its heuristic gets."""
+    from rl_zoo3.utils import get_wrapper_class
+
+    env = Monitor(gym.make(env_id, **entry.get("env_kwargs", {})))
+    wrap = get_wrapper_class(entry)
+    return wrap(env) if wrap else env

@@ -1,0 +1,61 @@
+"""The additions to the Zoo's tables and to its experiment manager. Stock algorithms pass through untouched."""
+
+import functools
+import sys
+from importlib import import_module
+from typing import Any
+
+from stable_baselines3.common.base_class import BaseAlgorithm
+
+from sb3_guided.c51 import C51, HC51
+from sb3_guided.zoo import search
+from sb3_guided.zoo.config import SHIPPED, allow_local_imports, find_conf_file, read_numbers
+
+ALGOS: dict[str, type[BaseAlgorithm]] = {"c51": C51, "hc51": HC51}
+
+
+def register_algorithms() -> None:
+    """Add our algorithms to ``rl_zoo3.ALGOS``."""
+    utils: Any = import_module("rl_zoo3.utils")
+    utils.ALGOS.update(ALGOS)
+    utils.sb3_guided = sys.modules["sb3_guided"]  # for the strings that the Zoo evaluates
+
+
+def register() -> None:
+    """Register everything with RL Zoo. It is safe to call twice.
+
+    An installed package does this by itself when the Zoo is imported. Call it where ``.pth`` files are
+    not run: under ``python -S``, or from a checkout on ``PYTHONPATH``.
+    """
+    register_algorithms()
+    manager: Any = import_module("rl_zoo3.exp_manager")
+    if hasattr(manager, "sb3_guided"):
+        return
+    manager.sb3_guided = sys.modules["sb3_guided"]
+    manager.HYPERPARAMS_SAMPLER.update(search.SAMPLERS)
+    manager.HYPERPARAMS_CONVERTER.update(dict.fromkeys(search.SAMPLERS, search.convert))
+    _extend_manager(manager.ExperimentManager)
+
+
+def _extend_manager(cls: Any) -> None:
+    stock_init, stock_read = cls.__init__, cls.read_hyperparameters
+
+    @functools.wraps(stock_init)
+    def init(self: Any, *args: Any, **kwargs: Any) -> None:
+        stock_init(self, *args, **kwargs)
+        if self.algo in ALGOS:
+            allow_local_imports(".")
+            zoo_default = self.config.endswith(f"{self.algo}.yml") and self.config not in (*args, *kwargs.values())
+            self.config = str(SHIPPED / f"{self.algo}.yml") if zoo_default else find_conf_file(self.config)
+
+    @functools.wraps(stock_read)
+    def read_hyperparameters(self: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        hyperparams, saved = stock_read(self)
+        if self.algo in ALGOS:
+            for settings in (hyperparams, saved):
+                settings.update(read_numbers(settings))
+            # The Zoo would evaluate on the env's default arguments: on another map, say.
+            self.eval_env_kwargs = self.eval_env_kwargs or hyperparams.get("env_kwargs", {})
+        return hyperparams, saved
+
+    cls.__init__, cls.read_hyperparameters = init, read_hyperparameters

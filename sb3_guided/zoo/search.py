@@ -1,0 +1,37 @@
+"""Search spaces for ``rl_zoo3 train -optimize``.
+
+They leave ``policy_kwargs`` alone, because the Zoo would replace the entry's own with them.
+"""
+
+from typing import Any
+
+
+def convert(sampled: dict[str, Any]) -> dict[str, Any]:
+    """A trial's parameters as constructor arguments."""
+    hyperparams = dict(sampled)
+    hyperparams["gamma"] = 1 - hyperparams.pop("one_minus_gamma")
+    hyperparams["batch_size"] = 2 ** hyperparams.pop("batch_size_pow")
+    return hyperparams
+
+
+def sample_c51(trial: Any, n_actions: int, n_envs: int, additional_args: dict[str, Any]) -> dict[str, Any]:
+    trial.suggest_float("one_minus_gamma", 0.003, 0.1, log=True)
+    trial.suggest_int("batch_size_pow", 5, 8)
+    trial.suggest_float("learning_rate", 1e-4, 3e-3, log=True)
+    trial.suggest_int("target_update_interval", 100, 5000, log=True)
+    trial.suggest_float("exploration_fraction", 0.05, 0.6)
+    trial.suggest_float("exploration_final_eps", 0.0, 0.2)
+    trial.suggest_float("action_gap", 0.0, 0.9)
+    if not additional_args["using_her_replay_buffer"]:
+        trial.suggest_int("n_steps", 1, 8)
+    return convert(trial.params)
+
+
+def sample_hc51(trial: Any, n_actions: int, n_envs: int, additional_args: dict[str, Any]) -> dict[str, Any]:
+    trial.suggest_float("rho_max", 0.6, 0.99)
+    trial.suggest_float("distillation", 0.05, 2.0, log=True)
+    trial.suggest_float("guidance_fraction", 0.1, 0.9)
+    return sample_c51(trial, n_actions, n_envs, additional_args)
+
+
+SAMPLERS = {"c51": sample_c51, "hc51": sample_hc51}
