@@ -12,7 +12,15 @@ import yaml
 from sb3_guided import __version__
 from sb3_guided.heuristics import HeuristicError, check_heuristic
 from sb3_guided.study.model import StudyError, unknown
-from sb3_guided.zoo.config import SHIPPED, allow_local_imports, find_conf_file, make_env, read_conf_file, read_numbers
+from sb3_guided.zoo.config import (
+    SHIPPED,
+    allow_local_imports,
+    evaluation_env_kwargs,
+    find_conf_file,
+    make_env,
+    read_conf_file,
+    read_numbers,
+)
 
 
 def _check(args: argparse.Namespace) -> int:
@@ -23,15 +31,17 @@ def _check(args: argparse.Namespace) -> int:
         raise unknown("env", args.env, gym.registry)
     entries = read_conf_file(find_conf_file(args.conf_file) if args.conf_file else SHIPPED / "hc51.yml")
     entry = entries.get(args.env, entries.get("default", {}))
-    entry["env_kwargs"] = entry.get("env_kwargs", {}) | dict(args.env_kwargs)
+    env_kwargs = evaluation_env_kwargs(entry) | dict(args.env_kwargs)
     if args.heuristic:
         entry |= {"heuristic": args.heuristic, "heuristic_kwargs": None}
     if "heuristic" not in entry:
-        raise HeuristicError(f"No heuristic is listed for {args.env}. Name yours: sb3-guided check my_module.my_rule --env ...")
+        raise HeuristicError(
+            f"No heuristic is listed for {args.env}. Name yours: sb3-guided check my_module.my_rule --env ..."
+        )
     kwargs = entry.get("heuristic_kwargs")
     if args.heuristic_kwargs is not None:
         kwargs = (kwargs or {}) | dict(args.heuristic_kwargs)
-    with make_env(args.env, entry) as env:
+    with make_env(args.env, env_kwargs, entry) as env:
         report = check_heuristic(entry["heuristic"], env, heuristic_kwargs=kwargs, n_episodes=args.episodes, seed=args.seed)
     print(f"{entry['heuristic']} keeps the contract on {args.env}.\n{report}")
     return 0

@@ -34,8 +34,8 @@ class GuidedReplayBuffer(NStepReplayBuffer):
     :param n_steps: Rewards are summed over up to this many steps, never past an episode's end
     :param gamma: The discount of that sum
     :param best_fraction: The share of each batch that comes from better-than-average episodes
-    :param novelty_bonus: If above 0, rarely tried actions are sampled more often, and earn this divided by
-        the number of times that they were tried on that observation
+    :param novelty_bonus: If above 0, rarely tried actions are sampled more often, and earn this divided by the root
+        of the number of times that they were tried on that observation
     """
 
     def __init__(
@@ -202,7 +202,7 @@ class GuidedReplayBuffer(NStepReplayBuffer):
     def _rewards(self, slots: np.ndarray, env: VecNormalize | None) -> np.ndarray:
         rewards = self._normalize_reward(self.rewards.take(slots), env)
         if self.novelty_bonus:
-            rewards += self.novelty_bonus * self.novelty.rarity(slots)
+            rewards += self.novelty_bonus * np.sqrt(self.novelty.rarity(slots))
         return rewards
 
     def _tensor(self, array: Any) -> Any:

@@ -19,7 +19,7 @@ from sb3_guided.common.checks import check_number, refuse_raw_minigrid
 from sb3_guided.common.clock import Clock
 from sb3_guided.common.optimizer import apply_gradients
 from sb3_guided.common.threads import threads_for
-from sb3_guided.functional.categorical import project
+from sb3_guided.functional.categorical import project, relative_boltzmann
 
 SelfC51 = TypeVar("SelfC51", bound="C51")
 
@@ -35,6 +35,8 @@ class C51(GuidedReplayMixin, DQN):
     :param novelty_bonus: A training reward for rarely tried actions, for tasks whose observations repeat exactly
     :param exploration_spread: With several envs, the first explores at the rate epsilon and the last at
         ``epsilon ** (1 + exploration_spread)``, so that some of them show what the greedy policy gets wrong
+    :param exploration_temperature: If set, exploring steps shun actions that are worth far less than the best one,
+        such as fatal ones. An action worth nothing is ``exp(1 / temperature)`` times rarer than the best
     """
 
     policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {
@@ -64,7 +66,7 @@ class C51(GuidedReplayMixin, DQN):
         optimize_memory_usage: bool = False,
         n_steps: int = 5,
         target_update_interval: int = 250,
-        exploration_fraction: float = 0.3,
+        exploration_fraction: float = 0.2,
         exploration_initial_eps: float = 1.0,
         exploration_final_eps: float = 0.02,
         max_grad_norm: float | None = None,
@@ -82,6 +84,7 @@ class C51(GuidedReplayMixin, DQN):
         best_fraction: float = 0.25,
         novelty_bonus: float = 0.0,
         exploration_spread: float = 4.0,
+        exploration_temperature: float | None = None,
     ):
         refuse_raw_minigrid(env)
         self.v_min = v_min
@@ -90,6 +93,7 @@ class C51(GuidedReplayMixin, DQN):
         self.best_fraction = best_fraction
         self.novelty_bonus = novelty_bonus
         self.exploration_spread = exploration_spread
+        self.exploration_temperature = exploration_temperature
         self.clock = Clock()
         self.support: Support | None = None
         self._has_learned = False
@@ -132,6 +136,9 @@ class C51(GuidedReplayMixin, DQN):
             check_number(name, getattr(self, name), 0)
         for name in ("v_min", "v_max"):
             check_number(name, getattr(self, name) or 0)
+        for name in ("max_grad_norm", "exploration_temperature"):
+            if getattr(self, name) is not None:
+                check_number(name, getattr(self, name), 1e-9)
         if self.v_min is not None and self.v_max is not None and self.v_min >= self.v_max:
             raise ValueError(f"v_min={self.v_min} must be below v_max={self.v_max}. Leave both out to have them fitted.")
 
@@ -202,19 +209,23 @@ class C51(GuidedReplayMixin, DQN):
         epsilon = 1.0 if self.clock.steps < learning_starts else self.exploration_rate
         exploring = np.random.random(n_envs) < epsilon**self._exploration_powers
         n_exploring = np.count_nonzero(exploring)
-        if n_exploring == n_envs:
-            actions = self._explore()
-        else:
-            with th.no_grad():
-                actions = self._exploit(self.q_net.probabilities(obs_as_tensor(self._last_obs, self.device)))  # type: ignore[arg-type]
-            if n_exploring:
-                actions = np.where(exploring, self._explore(), actions)
+        probs = None
+        if n_exploring < n_envs or self.exploration_temperature is not None:
+            with th.inference_mode():
+                probs = self.q_net.probabilities(obs_as_tensor(self._last_obs, self.device))  # type: ignore[arg-type]
+        actions = np.zeros(n_envs, dtype=np.int64) if probs is None else self._exploit(probs)
+        if n_exploring:
+            weights = self._exploration_weights(probs)
+            # A race of exponential clocks: each action comes first in proportion to its weight.
+            actions = np.where(exploring, (weights / np.random.standard_exponential(weights.shape)).argmax(axis=1), actions)
         actions = actions + self.action_space.start
         return actions, actions
 
-    def _explore(self) -> np.ndarray:
-        """A random action index for each env."""
-        return (np.random.random(self.n_envs) * self.action_space.n).astype(np.int64)
+    def _exploration_weights(self, probs: th.Tensor | None) -> np.ndarray:
+        """How likely each action is on an exploring step, up to a factor, ``(n_envs, n_actions)``."""
+        if probs is None or self.exploration_temperature is None:
+            return np.ones((self.n_envs, self.action_space.n))
+        return relative_boltzmann(probs, self.exploration_temperature).cpu().numpy()
 
     def _exploit(self, probs: th.Tensor) -> np.ndarray:
         """The index of each env's best action, given the actions' return distributions."""

@@ -51,7 +51,7 @@ class HC51(GuidanceMixin, C51):
         h_exploitation: Literal["shift", "product"] | None = None,
         rho: Sequence[float] | None = None,
         distillation: float = 0.5,
-        guidance_fraction: float | None = 0.5,
+        guidance_fraction: float | None = 0.3,
         **kwargs: Any,
     ):
         self.heuristic = heuristic
@@ -77,7 +77,9 @@ class HC51(GuidanceMixin, C51):
         if self.h_exploitation not in ("shift", "product", None):
             raise ValueError(f"h_exploitation must be 'shift', 'product' or None (null in YAML), not {self.h_exploitation!r}.")
         if self.distillation and not issubclass(self.replay_buffer_class or GuidedReplayBuffer, GuidedReplayBuffer):
-            raise ValueError("Distillation needs a buffer that stores advice. Leave out replay_buffer_class, or set distillation=0.")
+            raise ValueError(
+                "Distillation needs a buffer that stores advice. Leave out replay_buffer_class, or set distillation=0."
+            )
 
     def _setup_model(self) -> None:
         super()._setup_model()
@@ -108,12 +110,9 @@ class HC51(GuidanceMixin, C51):
         if isinstance(replay_buffer, GuidedReplayBuffer):
             replay_buffer.attach_advice(self._suggested)
 
-    def _explore(self) -> np.ndarray:
-        if not self.h_exploration:
-            return super()._explore()
-        weights = np.where(self._suggested, self.rho_max, 1 - self.rho_max)
-        # A race of exponential clocks: each action comes first in proportion to its weight.
-        return (np.random.standard_exponential(weights.shape) / weights).argmin(axis=1)
+    def _exploration_weights(self, probs: th.Tensor | None) -> np.ndarray:
+        weights = super()._exploration_weights(probs)
+        return weights * np.where(self._suggested, self.rho_max, 1 - self.rho_max) if self.h_exploration else weights
 
     def _exploit(self, probs: th.Tensor) -> np.ndarray:
         own_choice = super()._exploit(probs)

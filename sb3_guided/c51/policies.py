@@ -62,7 +62,7 @@ class CategoricalQNetwork(QNetwork):
         #: Whether the features are just the observation's numbers, with nothing to train.
         self.flat_input = (
             type(features_extractor) is FlattenExtractor
-            and isinstance(observation_space, (spaces.Box, spaces.MultiBinary))
+            and isinstance(observation_space, (spaces.Box, spaces.MultiBinary, spaces.Discrete))
             and not is_image_space(observation_space)
         )
 
@@ -86,14 +86,16 @@ class CategoricalQNetwork(QNetwork):
             with th.set_grad_enabled(learn):
                 logits = self.logits(obs)
             return logits.detach(), logits.backward
-        if self.flat_input:
-            features = obs.flatten(1)
+        one_hot = self.flat_input and isinstance(self.observation_space, spaces.Discrete)
+        if one_hot:
+            features = obs.reshape(-1).long() - int(self.observation_space.start)  # type: ignore[attr-defined]
+        elif self.flat_input:
+            features = obs.reshape(len(obs), -1)
         else:
             with th.set_grad_enabled(learn):
                 features = self.extract_features(obs, self.features_extractor)
-        outputs, head_backward = head.trace(
-            features, head.fastest_dtype(features) if self.mixed_precision and not exact else th.float32
-        )
+        dtype = head.fastest_dtype(features) if self.mixed_precision and not exact else th.float32
+        outputs, head_backward = head.trace(features, dtype, one_hot)
 
         def backward(gradient: th.Tensor) -> None:
             if self.dueling:

@@ -39,7 +39,9 @@ class Support:
         targets = rewards + discounts * next_values
         lowest, highest = float(targets.min()), float(targets.max())
         if not np.isfinite(lowest + highest):
-            raise ValueError("A training target is NaN or infinite. Wrap the env in VecCheckNan to find the reward or observation.")
+            raise ValueError(
+                "A training target is NaN or infinite. Wrap the env in VecCheckNan to find the reward or observation."
+            )
         # The return of receiving the same reward for ever. Every return lies between the extremes of these.
         repeated = rewards / np.maximum(1 - discounts, 1e-6)
         self.floor = min(self.floor, float(repeated.min()))

@@ -36,6 +36,17 @@ def _linear(x: th.Tensor, weight: th.Tensor, bias: th.Tensor) -> tuple[th.Tensor
     return nn.functional.linear(x, cast_weight, bias.to(x.dtype)), backward
 
 
+def _one_hot_linear(indices: th.Tensor, weight: th.Tensor, bias: th.Tensor) -> tuple[th.Tensor, Backward]:
+    """A linear layer on one-hot rows picks columns of its weight."""
+
+    def backward(gradient: th.Tensor, needs_input: bool = False) -> None:
+        gradient = gradient.float()
+        weight.grad = th.zeros_like(weight).scatter_add_(1, indices.expand(len(weight), -1), gradient.t())
+        bias.grad = gradient.sum(0)
+
+    return weight.gather(1, indices.expand(len(weight), -1)).t().contiguous().add_(bias), backward
+
+
 def _layer_norm(x: th.Tensor, weight: th.Tensor, bias: th.Tensor, eps: float) -> tuple[th.Tensor, Backward]:
     shape = x.shape[1:]
     y, mean, inverse_std = th.native_layer_norm(x, shape, weight, bias, eps)
@@ -87,23 +98,26 @@ class Mlp(nn.Sequential):
         worthwhile = x.is_cpu and len(x) >= 32 and len(x) * self.n_weights >= self.BFLOAT16_WORK
         return th.bfloat16 if worthwhile and cpu_has_bfloat16() else th.float32
 
-    def trace(self, x: th.Tensor, dtype: th.dtype = th.float32) -> tuple[th.Tensor, Backward]:
+    def trace(self, x: th.Tensor, dtype: th.dtype = th.float32, one_hot: bool = False) -> tuple[th.Tensor, Backward]:
         """The output for a batch, and the function that back-propagates a gradient on it. Call under ``no_grad``.
 
         That function replaces each parameter's ``.grad``. If ``x`` requires a gradient, autograd takes over from there.
 
         :param dtype: The type of the arithmetic. Parameters, gradients and the output stay float32
+        :param one_hot: ``x`` holds the index of each row's single 1
         """
-        y, tape = x.to(dtype), []
-        for function, arguments in self._steps:
+        first = self._steps[0][1]
+        y, first_backward = _one_hot_linear(x, *first) if one_hot else _linear(x.to(dtype), *first)
+        y, tape = y.to(dtype), []
+        for function, arguments in self._steps[1:]:
             y, step_backward = function(y, *arguments)
             tape.append(step_backward)
 
         def backward(gradient: th.Tensor) -> None:
             gradient = gradient.to(dtype)
-            for step_backward in tape[:0:-1]:
+            for step_backward in reversed(tape):
                 gradient = step_backward(gradient)
-            gradient = tape[0](gradient, x.requires_grad)
+            gradient = first_backward(gradient, x.requires_grad)
             if x.requires_grad:
                 x.backward(gradient.float())
 

@@ -32,3 +32,12 @@ def expectation_gradient(probs: th.Tensor, atoms: th.Tensor, means: th.Tensor, m
     :param mean_gradient: The gradient with respect to ``means``
     """
     return (atoms - means.unsqueeze(-1)).mul_(probs).mul_(mean_gradient.unsqueeze(-1))
+
+
+def relative_boltzmann(probs: th.Tensor, temperature: float) -> th.Tensor:
+    """``exp((Q / max Q - 1) / temperature)``, with each action's mean Q measured from the lowest atom.
+
+    Dividing by the best value makes it work alike near a distant reward, where all values are tiny.
+    """
+    heights = (probs @ th.arange(probs.shape[-1], dtype=probs.dtype, device=probs.device)).clamp_(min=1e-12)
+    return ((heights / heights.amax(dim=-1, keepdim=True) - 1) / temperature).exp()

@@ -76,7 +76,9 @@ class Advisor:
         if answers is None:
             return [None] * n_envs
         if not (isinstance(answers, (list, tuple)) or getattr(answers, "ndim", 0) > 0) or len(answers) != n_envs:
-            raise HeuristicError(f"A @batched heuristic must return a list or array of {n_envs}, one per env, not {answers!r}.")
+            raise HeuristicError(
+                f"A @batched heuristic must return a list or array of {n_envs}, one per env, not {answers!r}."
+            )
         return answers
 
 

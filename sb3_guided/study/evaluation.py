@@ -53,11 +53,12 @@ class _HeldOutEnv(gym.Wrapper[Any, Any, Any, Any]):
 class Evaluator:
     """Plays held-out episodes in envs that a Zoo experiment manager builds as it does for training."""
 
-    def __init__(self, manager: Any):
+    def __init__(self, manager: Any, env_kwargs: dict[str, Any]):
         self.waiting: deque[int] = deque()
         self.finished: dict[int, tuple[float, int]] = {}
         wrap = manager.env_wrapper or (lambda env: env)
         manager = copy(manager)
+        manager.eval_env_kwargs = env_kwargs
         manager.env_wrapper = lambda env: _HeldOutEnv(wrap(env), self)
         self.env = manager.create_envs(N_ENVS, eval_env=True)
 

@@ -40,7 +40,7 @@ def make_manager(run: Run, folder: Path) -> Any:
     conf_file = folder / "hyperparams.yml"
     conf_file.write_text(yaml.safe_dump({run.task.env_id: run.hyperparams | {"n_timesteps": run.task.n_timesteps}}))
     env_kwargs = deepcopy(run.hyperparams.get("env_kwargs"))
-    args = argparse.Namespace(algo=run.algo, env=run.task.env_id, env_kwargs=env_kwargs, seed=run.seed)
+    args = argparse.Namespace(algo=run.algo, env=run.task.env_id, env_kwargs=run.eval_env_kwargs, seed=run.seed)
     return ExperimentManager(
         args,
         run.algo,
@@ -66,7 +66,7 @@ def execute(run: Run) -> Outcome:
     with tempfile.TemporaryDirectory() as scratch, quiet():
         manager = make_manager(run, Path(scratch))
         model, _ = manager.setup_experiment()
-        evaluator = Evaluator(manager)
+        evaluator = Evaluator(manager, run.eval_env_kwargs)
         with closing(evaluator.env):
             curve = CurveCallback(run.task, evaluator)
             manager.callbacks.append(curve)
@@ -76,12 +76,14 @@ def execute(run: Run) -> Outcome:
         folder = Path(manager.save_path)
         # The Zoo's plots want the same number of episodes at each checkpoint.
         episodes = np.array([played[: min(run.task.eval_episodes, run.task.final_episodes)] for played in curve.episodes])
-        np.savez(folder / "evaluations.npz", timesteps=run.task.checkpoints, results=episodes[..., 0], ep_lengths=episodes[..., 1])
+        np.savez(
+            folder / "evaluations.npz", timesteps=run.task.checkpoints, results=episodes[..., 0], ep_lengths=episodes[..., 1]
+        )
         return result, {file.relative_to(folder).as_posix(): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
 
 def _score_heuristic(run: Run) -> Result:
-    with make_env(run.task.env_id, run.hyperparams) as env:
+    with make_env(run.task.env_id, run.eval_env_kwargs, run.hyperparams) as env:
         report = check_heuristic(
             run.hyperparams["heuristic"],
             env,

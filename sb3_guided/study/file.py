@@ -44,7 +44,9 @@ class _Loader(yaml.SafeLoader):
             for key, _ in node.value:
                 if isinstance(key, yaml.ScalarNode) and key.value != "<<":
                     if key.value in seen:
-                        raise StudyError(f"Line {key.start_mark.line + 1}: {key.value!r} is given twice. Rename or remove one.")
+                        raise StudyError(
+                            f"Line {key.start_mark.line + 1}: {key.value!r} is given twice. Rename or remove one."
+                        )
                     seen.add(key.value)
                     key.tag = "tag:yaml.org,2002:str"
         return super().construct_mapping(node, deep)
@@ -121,7 +123,9 @@ def _seeds(value: Any) -> list[int]:
 
 def _task(value: Any, shared: dict[str, Any]) -> Task:
     with within(f"envs: {value!r}"):
-        entry = shared | _mapping({"id": value} if isinstance(value, str) else value, ("id",), ("name", "env_kwargs", *TASK_KEYS))
+        entry = shared | _mapping(
+            {"id": value} if isinstance(value, str) else value, ("id",), ("name", "env_kwargs", *TASK_KEYS)
+        )
         if "n_timesteps" not in entry:
             raise StudyError("The key 'n_timesteps' is missing. Set it for the study or for this env.")
         counts = {key: _whole(entry[key], key) for key in TASK_KEYS if key in entry and key != "threshold"}
@@ -129,7 +133,9 @@ def _task(value: Any, shared: dict[str, Any]) -> Task:
         if threshold is not None and (type(threshold) not in (int, float) or not math.isfinite(threshold)):
             raise StudyError(f"threshold must be a number such as 0.9, not {threshold!r}.")
         env_id = str(entry["id"])
-        task = Task(str(entry.get("name", env_id)), env_id, env_kwargs=_dict(entry, "env_kwargs"), threshold=threshold, **counts)
+        task = Task(
+            str(entry.get("name", env_id)), env_id, env_kwargs=_dict(entry, "env_kwargs"), threshold=threshold, **counts
+        )
         _whole(task.n_evaluations, "n_evaluations", most=min(task.n_timesteps, 10_000))
         return task
 

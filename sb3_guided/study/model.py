@@ -8,6 +8,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from sb3_guided.zoo.config import evaluation_env_kwargs
+
 
 class StudyError(Exception):
     """The study file, or the command around it, needs a correction."""
@@ -58,6 +60,10 @@ class Run:
 
     def __str__(self) -> str:
         return f"{self.method} on {self.task.name}" + (f", seed {self.seed}" if self.algo else "")
+
+    @property
+    def eval_env_kwargs(self) -> dict[str, Any]:
+        return evaluation_env_kwargs(self.hyperparams) | self.task.env_kwargs
 
     @property
     def fingerprint(self) -> str:

@@ -117,7 +117,7 @@ def _rehearse(run: Run) -> None:
         model, _ = make_manager(run, Path(folder)).setup_experiment()
         model.env.close()
         if "heuristic" in run.hyperparams:
-            with make_env(run.task.env_id, run.hyperparams) as env:
+            with make_env(run.task.env_id, run.eval_env_kwargs, run.hyperparams) as env:
                 kwargs = run.hyperparams.get("heuristic_kwargs")
                 check_heuristic(run.hyperparams["heuristic"], env, heuristic_kwargs=kwargs, n_episodes=1, max_episode_steps=20)
         elif hasattr(model, "heuristic"):
@@ -129,7 +129,7 @@ def _heuristics_alone(runs: list[Run]) -> list[Run]:
     distinct: dict[str, Run] = {}
     for run in runs:
         if "heuristic" in run.hyperparams:
-            identity = str([run.hyperparams.get(key) for key in ("heuristic", "heuristic_kwargs", "env_kwargs")])
+            identity = str([run.hyperparams["heuristic"], run.hyperparams.get("heuristic_kwargs"), run.eval_env_kwargs])
             distinct.setdefault(identity, run)
     keys = ("heuristic", "heuristic_kwargs", "env_kwargs", "env_wrapper")
     return [

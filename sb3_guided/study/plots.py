@@ -59,7 +59,10 @@ def plot_task(rows: list[Row], methods: list[str], path: Path) -> None:
     if task.threshold is not None:
         lines.append(alone.axhline(task.threshold, color="0.55", linestyle=":", linewidth=1))
         labels.append("threshold")
-    for axes, title in ((alone, "Policy alone, held-out episodes"), (training, "Training episodes, with guide and exploration")):
+    for axes, title in (
+        (alone, "Policy alone, held-out episodes"),
+        (training, "Training episodes, with guide and exploration"),
+    ):
         axes.set_title(title, fontsize=10)
         axes.set(xlabel="Environment steps", xlim=(0, task.n_timesteps))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))

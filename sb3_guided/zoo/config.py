@@ -49,10 +49,15 @@ def read_conf_file(path: str | Path) -> dict[str, dict[str, Any]]:
     return read_numbers(entries)
 
 
-def make_env(env_id: str, entry: dict[str, Any]) -> gym.Env[Any, Any]:
-    """One env with an entry's arguments and wrappers: the env whose observations its heuristic gets."""
+def evaluation_env_kwargs(entry: dict[str, Any]) -> dict[str, Any]:
+    """An entry's env arguments, less ``max_episode_steps``: that cuts training episodes short, but not the scored ones."""
+    return {key: value for key, value in entry.get("env_kwargs", {}).items() if key != "max_episode_steps"}
+
+
+def make_env(env_id: str, env_kwargs: dict[str, Any], entry: dict[str, Any]) -> gym.Env[Any, Any]:
+    """One env with an entry's wrappers: the env whose observations its heuristic gets."""
     from rl_zoo3.utils import get_wrapper_class
 
-    env = Monitor(gym.make(env_id, **entry.get("env_kwargs", {})))
+    env = Monitor(gym.make(env_id, **env_kwargs))
     wrap = get_wrapper_class(entry)
     return wrap(env) if wrap else env

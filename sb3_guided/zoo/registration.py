@@ -9,7 +9,7 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 
 from sb3_guided.c51 import C51, HC51
 from sb3_guided.zoo import search
-from sb3_guided.zoo.config import SHIPPED, allow_local_imports, find_conf_file, read_numbers
+from sb3_guided.zoo.config import SHIPPED, allow_local_imports, evaluation_env_kwargs, find_conf_file, read_numbers
 
 ALGOS: dict[str, type[BaseAlgorithm]] = {"c51": C51, "hc51": HC51}
 
@@ -54,8 +54,10 @@ def _extend_manager(cls: Any) -> None:
         if self.algo in ALGOS:
             for settings in (hyperparams, saved):
                 settings.update(read_numbers(settings))
+                if self.is_minigrid(self.env_name.gym_id):
+                    settings.setdefault("env_wrapper", "sb3_guided.envs.minigrid_views.OneHotView")
             # The Zoo would evaluate on the env's default arguments: on another map, say.
-            self.eval_env_kwargs = self.eval_env_kwargs or hyperparams.get("env_kwargs", {})
+            self.eval_env_kwargs = self.eval_env_kwargs or evaluation_env_kwargs(hyperparams)
         return hyperparams, saved
 
     cls.__init__, cls.read_hyperparameters = init, read_hyperparameters

@@ -1,0 +1,89 @@
+# What is not set here is a constructor default. c51.yml has the same DoorKey and Office settings, less the heuristic.
+
+# For your own task, add: -params heuristic:"'my_module.my_rule'"
+default: &default
+  policy: MlpPolicy
+  n_timesteps: 100_000
+
+CartPole-v1: &classic
+  <<: *default
+  heuristic: sb3_guided.envs.classic.cartpole_catch
+  n_timesteps: 30_000
+  learning_rate: lin_1e-3
+
+Acrobot-v1:
+  <<: *classic
+  heuristic: sb3_guided.envs.classic.acrobot_pump
+
+MountainCar-v0:
+  <<: *classic
+  heuristic: sb3_guided.envs.classic.mountain_car_swing
+  n_timesteps: 50_000
+
+# max_episode_steps applies to training only. Without it, a few episodes in which the agent is stuck fill the buffer.
+MiniGrid-DoorKey-8x8-v0: &doorkey
+  <<: *default
+  heuristic: sb3_guided.envs.doorkey.rules
+  env_wrapper: sb3_guided.envs.minigrid_views.DoorKeyView
+  env_kwargs: {max_episode_steps: 100}
+  n_timesteps: 50_000
+  n_envs: 8
+  train_freq: 1
+  gradient_steps: 2
+  learning_rate: lin_1e-3
+  learning_starts: 500
+  gamma: 0.98
+  exploration_fraction: 0.3
+  exploration_final_eps: 0.1
+  guidance_fraction: 0.5
+
+MiniGrid-DoorKey-5x5-v0: &small
+  <<: *doorkey
+  n_timesteps: 20_000
+
+MiniGrid-DoorKey-6x6-v0: *small
+
+MiniGrid-DoorKey-16x16-v0: &large
+  <<: *doorkey
+  env_kwargs: {max_episode_steps: 300}
+  n_timesteps: 200_000
+  gradient_steps: 1
+  n_steps: 8
+
+MiniGrid-DoorKey-8x8-4Keys-v0: &keys
+  <<: *doorkey
+  env_kwargs: {max_episode_steps: 80}
+  n_timesteps: 400_000
+  gradient_steps: 1
+
+MiniGrid-DoorKey-8x8-2Keys-v0: *keys
+
+MiniGrid-DoorKey-16x16-4Keys-v0: &large_keys
+  <<: *large
+  n_timesteps: 500_000
+
+MiniGrid-DoorKey-16x16-2Keys-v0: *large_keys
+
+# These rules lead into dead ends, so they are trusted less and the agent explores on its own.
+OfficeCoffeeMail-v0: &office
+  <<: *default
+  heuristic: sb3_guided.envs.office.coffee_rules
+  n_timesteps: 250_000
+  n_envs: 8
+  train_freq: 1
+  learning_starts: 500
+  gamma: 0.97
+  n_steps: 3
+  action_gap: 0
+  best_fraction: 0.5
+  novelty_bonus: 0.003
+  exploration_fraction: 0.7
+  exploration_spread: 1
+  exploration_temperature: 0.15
+  policy_kwargs: dict(net_arch=[64, 64])
+  rho_max: 0.7
+  guidance_fraction: 0.1
+
+OfficePatrol-v0:
+  <<: *office
+  heuristic: sb3_guided.envs.office.patrol_rules
