@@ -2,7 +2,7 @@
 # envs share the published ratio of four steps per update.
 envs: [MiniGrid-DoorKey-8x8-v0, MiniGrid-DoorKey-8x8-4Keys-v0, MiniGrid-DoorKey-16x16-v0, MiniGrid-DoorKey-16x16-4Keys-v0]
 seeds: 3
-n_timesteps: 160_000
+n_timesteps: 120_000
 n_evaluations: 4
 eval_episodes: 10
 final_episodes: 40

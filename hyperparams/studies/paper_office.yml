@@ -1,8 +1,8 @@
 # The paper's figure 4 on map 0, shortened from 600k steps. The target interval shrinks with the budget, and eight envs
 # share the published ratio of one step per update.
 envs:
-  - {id: OfficeCoffeeMail-v0, n_timesteps: 120_000}
-  - {id: OfficePatrol-v0, n_timesteps: 80_000}
+  - {id: OfficeCoffeeMail-v0, n_timesteps: 100_000}
+  - {id: OfficePatrol-v0, n_timesteps: 60_000}
 seeds: 3
 threshold: 0.9
 eval_episodes: 1

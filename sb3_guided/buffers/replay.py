@@ -10,8 +10,8 @@ from stable_baselines3.common.type_aliases import PyTorchObs
 from stable_baselines3.common.vec_env import VecNormalize
 
 from sb3_guided.buffers.best_episodes import BestEpisodes
-from sb3_guided.buffers.observations import make_store
 from sb3_guided.buffers.novelty import Novelty
+from sb3_guided.buffers.observations import make_store
 
 
 class GuidedSamples(NamedTuple):
@@ -37,6 +37,8 @@ class GuidedReplayBuffer(NStepReplayBuffer):
     :param novelty_bonus: If above 0, rarely tried actions are sampled more often, and earn this divided by the root
         of the number of times that they were tried on that observation
     """
+
+    _novelty: Novelty | None
 
     def __init__(
         self,
@@ -104,7 +106,7 @@ class GuidedReplayBuffer(NStepReplayBuffer):
     def reset(self) -> None:
         super().reset()
         self.best = BestEpisodes(max(self.n_slots // 5, 1))
-        self._novelty: Novelty | None = None
+        self._novelty = None
         self.episode_lengths = np.zeros(self.n_envs, dtype=np.int64)
         self.episode_returns = np.zeros(self.n_envs)
 

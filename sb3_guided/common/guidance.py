@@ -43,9 +43,8 @@ class GuidanceMixin(BaseAlgorithm):
         return Advisor(self.heuristic, self.action_space, self.n_envs, self.heuristic_kwargs)
 
     def _setup_learn(self, *args: Any, **kwargs: Any) -> Any:
-        advisor = self._advisor
-        if advisor is None:  # just loaded: a stateful heuristic cannot join an episode halfway
-            self._last_obs = None
+        if self._advisor is None or self._advisor.heuristic is not self.heuristic:
+            self._last_obs = None  # a heuristic that is new here may have state, so it cannot join an episode halfway
         previous_obs, fresh = self._last_obs, self._make_advisor()
         result = super()._setup_learn(*args, **kwargs)
         if self._last_obs is not previous_obs:
@@ -65,7 +64,7 @@ class GuidanceMixin(BaseAlgorithm):
         super()._update_info_buffer(infos, dones)
         assert self._advisor is not None and self.env is not None and dones is not None
         self._latest_infos = list(infos)
-        for index in dones.nonzero()[0]:
+        for index in dones.nonzero()[0].tolist():
             self._latest_infos[index] = self.env.unwrapped.reset_infos[index]
             self._advisor.reset([index])
 

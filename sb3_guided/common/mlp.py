@@ -11,7 +11,7 @@ import torch as th
 from torch import nn
 
 #: Takes the gradient of a step's output, sets ``.grad`` of its parameters, and returns the gradient of its input.
-Backward = Callable[[th.Tensor], Any]
+Backward = Callable[..., Any]
 aten = th.ops.aten
 
 

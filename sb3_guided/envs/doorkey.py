@@ -31,6 +31,7 @@ class MultiKeyDoorKeyEnv(DoorKeyEnv):
         door, key = (next(cell for cell in self.grid.grid if isinstance(cell, kind)) for kind in (Door, Key))
         door.color = key.color = self._rand_color()
         others = [color for color in COLOR_NAMES if color != door.color]
+        assert door.cur_pos is not None
         for _ in range(self.n_keys - 1):
             self.place_obj(Key(self._rand_elem(others)), top=(0, 0), size=(door.cur_pos[0], height))
 

@@ -13,7 +13,7 @@ from minigrid.core.constants import COLOR_TO_IDX, OBJECT_TO_IDX, STATE_TO_IDX
 N_KINDS, N_COLOURS, N_STATES, N_DIRECTIONS = len(OBJECT_TO_IDX), len(COLOR_TO_IDX), len(STATE_TO_IDX), 4
 
 
-class _ViewWrapper(gym.Wrapper[np.ndarray, Any, dict[str, Any], Any], gym.utils.RecordConstructorArgs):
+class _ViewWrapper(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
     def __init__(self, env: gym.Env[dict[str, Any], Any]):
         gym.utils.RecordConstructorArgs.__init__(self)
         super().__init__(env)

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from sb3_guided.heuristics.advice import HeuristicError, read_advice
-from sb3_guided.heuristics.forms import Heuristic, is_batched, resolve, takes_info
+from sb3_guided.heuristics.forms import Heuristic, is_batched, is_stateful, owner, resolve, takes_info
 
 
 class Advisor:
@@ -27,11 +27,12 @@ class Advisor:
     ):
         if not isinstance(action_space, (spaces.Discrete, spaces.Box)):
             raise HeuristicError(f"Heuristics advise on Discrete or Box actions, not {action_space}. Wrap the env's actions.")
+        self.heuristic = heuristic
         self.action_space = action_space
         function = resolve(heuristic, heuristic_kwargs)
         self._batched = is_batched(function)
         self._takes_info = takes_info(function)
-        self._stateful = callable(getattr(function, "reset", None))
+        self._stateful = is_stateful(owner(function))
         if self._batched and self._stateful:
             raise HeuristicError("A heuristic with reset() is copied for each env, so it cannot be @batched. Drop @batched.")
         self._copies: list[Any] = [deepcopy(function) if self._stateful else function for _ in range(n_envs)]
@@ -40,7 +41,7 @@ class Advisor:
         """Tell the heuristic that these envs start an episode."""
         if self._stateful:
             for index in env_indices:
-                self._copies[index].reset()
+                owner(self._copies[index]).reset()
 
     def advise(self, observations: Any, infos: Sequence[dict[str, Any]]) -> np.ndarray:
         """Advice for all envs, from their observations stacked as a ``VecEnv`` stacks them."""

@@ -3,8 +3,10 @@
 import inspect
 import pkgutil
 from collections.abc import Callable
+from copy import deepcopy
 from typing import Any, Protocol, TypeAlias, TypeVar
 
+import gymnasium as gym
 import numpy as np
 
 from sb3_guided.heuristics.advice import HeuristicError
@@ -35,6 +37,15 @@ def takes_info(heuristic: Callable[..., Any]) -> bool:
     return "info" in inspect.signature(heuristic).parameters
 
 
+def is_stateful(heuristic: object) -> bool:
+    return callable(getattr(heuristic, "reset", None)) and not isinstance(heuristic, gym.Env)
+
+
+def owner(function: Callable[..., Any]) -> Any:
+    """What holds a heuristic's state: the object of a bound method, such as ``controller.act``, or else itself."""
+    return function.__self__ if inspect.ismethod(function) else function
+
+
 class AgentHeuristic:
     """An agent's deterministic actions as advice. A recurrent agent keeps one state per env."""
 
@@ -44,10 +55,12 @@ class AgentHeuristic:
         self.takes_state = "episode_start" in inspect.signature(agent.predict).parameters
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "AgentHeuristic":
-        return AgentHeuristic(self.agent)
+        return AgentHeuristic(deepcopy(self.agent) if is_stateful(self.agent) else self.agent)
 
     def reset(self) -> None:
         self.state = None
+        if is_stateful(self.agent):
+            self.agent.reset()  # type: ignore[attr-defined]
 
     def __call__(self, obs: Any) -> Any:
         memory = {"state": self.state, "episode_start": np.array([self.state is None])} if self.takes_state else {}
@@ -66,6 +79,8 @@ def resolve(heuristic: Heuristic, kwargs: dict[str, Any] | None = None) -> Calla
                 f"Could not build the heuristic {heuristic!r} from heuristic_kwargs={kwargs}: {error}. "
                 "heuristic_kwargs are the arguments of a class, or of a function that returns the heuristic."
             ) from error
+    if inspect.ismethod(found) and found.__name__ == "predict":
+        found = found.__self__
     if hasattr(found, "predict"):
         return AgentHeuristic(found)
     if not callable(found):
@@ -80,7 +95,7 @@ def resolve(heuristic: Heuristic, kwargs: dict[str, Any] | None = None) -> Calla
             f"The heuristic {found!r} must take (obs) or (obs, info): {error}. "
             "If it is a factory that returns the heuristic, pass heuristic_kwargs, which may be {}."
         ) from None
-    return found  # type: ignore[no-any-return]
+    return found
 
 
 def _import(path: str) -> Any:

@@ -1,0 +1,51 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+PIP = $(BIN)/pip install --quiet --constraint constraints.txt
+SB3_VERSION = $(shell sed -n 's/^stable_baselines3==//p' constraints.txt)
+SB3_SUITE = $(VENV)/stable_baselines3-$(SB3_VERSION)
+DEMO = --algo hc51 --env MiniGrid-DoorKey-8x8-v0
+# In this order, paper_ablations reuses runs of paper_doorkey.
+STUDIES ?= main_job hard_tasks office_maps classic untuned c51 ablation paper_doorkey paper_ablations paper_office
+
+.PHONY: demo test lint test-sb3 bench studies
+
+demo: $(VENV)/.installed
+	$(BIN)/rl_zoo3 train $(DEMO) --progress --verbose 0 --eval-freq -1 --log-folder logs
+	@echo "The saved policy alone, on new episodes:"
+	@$(BIN)/rl_zoo3 enjoy $(DEMO) --folder logs --deterministic --no-render --seed 12345 -n 4000 | tail -n 3
+
+test: $(VENV)/.installed
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+
+lint: $(VENV)/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# SB3's own tests of DQN, run on C51.
+test-sb3: $(SB3_SUITE)
+	cd $(SB3_SUITE)/tests && PYTHONPATH=$(CURDIR)/tests/sb3_suite $(abspath $(BIN))/pytest -p dqn_is_c51 --numprocesses auto --maxprocesses 4 -q -rx
+
+bench: $(VENV)/.installed
+	$(BIN)/python tests/benchmarks/speed.py
+
+# Runs the shipped studies, and renews their summaries and pictures in docs/results/.
+studies: $(VENV)/.installed
+	set -e; for study in $(STUDIES); do \
+		out=results/$${study%%_*}; rm -f $$out/*.png; \
+		$(BIN)/sb3-guided compare studies/$$study.yml --out $$out; \
+		mkdir -p docs/results/$$study; cp $$out/summary.csv $$out/*.png docs/results/$$study; \
+	done
+
+$(VENV)/.installed: pyproject.toml constraints.txt $(wildcard startup/*.*)
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) torch
+	$(PIP) --editable '.[dev]'
+	touch $@
+
+$(SB3_SUITE): $(VENV)/.installed
+	$(BIN)/pip download --quiet --no-deps --no-binary stable-baselines3 --dest $(VENV) stable-baselines3==$(SB3_VERSION)
+	tar -xzf $@.tar.gz -C $(VENV)
+	touch $@

@@ -1,0 +1,15 @@
+import os
+
+import pytest
+import torch
+
+os.environ.update(SDL_VIDEODRIVER="dummy", MPLBACKEND="Agg", OMP_NUM_THREADS="1")
+torch.set_num_threads(1)
+
+
+@pytest.fixture
+def workdir(tmp_path, monkeypatch):
+    """An empty working folder. What a test adds to the import path goes away with it."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path / "unused")
+    return tmp_path

@@ -1,0 +1,48 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+
+ROOT = Path(__file__).parents[1]
+BIN = Path(sys.executable).parent
+#: Settings that make a model quick to build and to update.
+TINY = {"policy_kwargs": {"net_arch": [16]}, "learning_starts": 20, "batch_size": 16, "buffer_size": 2000, "seed": 0}
+
+
+def run(*command, cwd, check=True, **env):
+    """Run a program of this virtual environment, and return what it did."""
+    program, *arguments = map(str, command)
+    done = subprocess.run(
+        [BIN / program, *arguments], cwd=cwd, env=os.environ | env, capture_output=True, text=True, timeout=400
+    )
+    assert done.returncode == 0 or not check, done.stdout + done.stderr
+    return done
+
+
+class ToyEnv(gym.Env):
+    """Shows random observations of any space, pays a fixed reward, and keeps what it showed and was sent."""
+
+    def __init__(self, observation_space=None, action_space=None, reward=0.0, length=7, terminates=False):
+        self.observation_space = observation_space or spaces.Box(5, 9, (2,))
+        self.action_space = action_space or spaces.Discrete(3)
+        self.reward, self.length, self.terminates = reward, length, terminates
+        self.shown, self.actions = [], []
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.observation_space.seed(int(self.np_random.integers(1 << 30)))
+        self.t = 0
+        self.latest = self.observation_space.sample()
+        return self.latest, {"t": 0}
+
+    def step(self, action):
+        assert self.action_space.contains(np.asarray(action, dtype=self.action_space.dtype)[()])
+        self.shown.append(self.latest)
+        self.actions.append(action)
+        self.t += 1
+        self.latest, over = self.observation_space.sample(), self.t >= self.length
+        return self.latest, self.reward, over and self.terminates, over and not self.terminates, {"t": self.t}

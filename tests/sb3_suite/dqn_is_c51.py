@@ -1,0 +1,31 @@
+"""A pytest plug-in that runs SB3's own tests of DQN on C51. ``make test-sb3`` uses it."""
+
+import inspect
+
+import pytest
+import stable_baselines3
+import torch
+
+from sb3_guided import C51
+
+#: Tests that cannot apply, with the reason. Each must fail, so that this list stays true.
+CANNOT_APPLY = {}
+
+stable_baselines3.DQN = C51
+torch.set_num_threads(1)
+
+
+def uses_dqn(item):
+    values = list(item.callspec.params.values()) if hasattr(item, "callspec") else []
+    if any(
+        inspect.isclass(value) and issubclass(value, stable_baselines3.common.base_class.BaseAlgorithm) for value in values
+    ):
+        return any(value is C51 for value in values)
+    return "DQN" in item.function.__code__.co_names
+
+
+def pytest_collection_modifyitems(items):
+    items[:] = filter(uses_dqn, items)
+    for item in items:
+        if item.name in CANNOT_APPLY:
+            item.add_marker(pytest.mark.xfail(reason=CANNOT_APPLY[item.name], strict=True))

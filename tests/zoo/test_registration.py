@@ -1,0 +1,71 @@
+import argparse
+from pathlib import Path
+
+import optuna
+import pytest
+import rl_zoo3
+from rl_zoo3.exp_manager import HYPERPARAMS_CONVERTER, HYPERPARAMS_SAMPLER, ExperimentManager
+
+from sb3_guided import C51, register
+from sb3_guided.zoo.config import SHIPPED, read_conf_file, read_numbers
+
+ENTRIES = [
+    (file, env_id)
+    for file in ("c51.yml", "hc51.yml", "paper/c51.yml", "paper/hc51.yml", "paper/reward_machine.yml")
+    for env_id in read_conf_file(SHIPPED / file).keys() - {"default"}
+]
+
+
+def manager(algo, env_id, **kwargs):
+    return ExperimentManager(argparse.Namespace(), algo, env_id, "logs", verbose=0, **kwargs)
+
+
+@pytest.mark.parametrize(("file", "env_id"), sorted(ENTRIES))
+def test_every_shipped_entry_trains(file, env_id, workdir):
+    algo = "hc51" if "hc51" in file else "c51"
+    model, _ = manager(algo, env_id, config=file, eval_freq=-1, hyperparams={"learning_starts": 8}).setup_experiment()
+    assert model.learn(16)._n_updates > 0
+
+
+def test_the_unguided_baseline_gets_the_same_settings():
+    guided, unguided = (read_conf_file(SHIPPED / name) for name in ("hc51.yml", "c51.yml"))
+    for env_id in (env_id for env_id in guided if env_id.startswith(("MiniGrid", "Office"))):
+        assert unguided[env_id].items() <= guided[env_id].items()
+        assert guided[env_id].keys() - unguided[env_id].keys() <= {"heuristic", "rho_max", "guidance_fraction"}
+
+
+def test_stock_algorithms_are_left_alone(workdir):
+    stock = manager("ppo", "MiniGrid-DoorKey-8x8-v0", hyperparams={"gamma": "1e-1"})
+    assert Path(stock.config) == Path(rl_zoo3.__file__).parent / "hyperparams" / "ppo.yml"
+    assert stock.read_hyperparameters()[0] == {"n_timesteps": 1e6, "policy": "MlpPolicy", "gamma": "1e-1"}
+
+
+def test_a_users_file_wins_over_a_shipped_one_of_the_same_name(workdir):
+    (workdir / "hc51.yml").write_text("default: {policy: MlpPolicy}")
+    assert manager("hc51", "CartPole-v1", config="hc51.yml").read_hyperparameters()[0] == {"policy": "MlpPolicy"}
+    assert manager("hc51", "CartPole-v1").config == str(SHIPPED / "hc51.yml")
+
+
+def test_evaluation_shares_the_map_but_not_the_training_time_limit(workdir):
+    office = manager("hc51", "OfficePatrol-v0", hyperparams={"env_kwargs": {"map_seed": 4, "max_episode_steps": 9}})
+    model, _ = office.setup_experiment()
+    specs = [env.get_attr("spec")[0] for env in (model.env, office.callbacks[-1].eval_env)]
+    assert [(spec.kwargs["map_seed"], spec.max_episode_steps) for spec in specs] == [(4, 9), (4, None)]
+
+
+def test_registering_twice_changes_nothing():
+    before = ExperimentManager.__init__
+    register()
+    assert ExperimentManager.__init__ is before and rl_zoo3.ALGOS["c51"] is C51
+
+
+@pytest.mark.parametrize("algo", ["c51", "hc51"])
+def test_a_stored_trial_converts_to_what_was_sampled(algo):
+    trial = optuna.create_study().ask()
+    sampled = HYPERPARAMS_SAMPLER[algo](trial, 0, 1, {"using_her_replay_buffer": False})
+    assert HYPERPARAMS_CONVERTER[algo](trial.params) == sampled and "policy_kwargs" not in sampled
+    assert rl_zoo3.ALGOS[algo]("MlpPolicy", "CartPole-v1", **sampled).gamma == 1 - trial.params["one_minus_gamma"]
+
+
+def test_numbers_that_yaml_leaves_as_text():
+    assert read_numbers({"a": ["1e5", "2.5E-4", "lin_1e-3", "e5"]}) == {"a": [100_000, 0.00025, "lin_1e-3", "e5"]}
