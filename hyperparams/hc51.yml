@@ -33,9 +33,11 @@ MiniGrid-DoorKey-8x8-v0: &doorkey
   learning_rate: lin_1e-3
   learning_starts: 500
   gamma: 0.98
+  mean_loss: 0
   exploration_fraction: 0.3
   exploration_final_eps: 0.1
   guidance_fraction: 0.5
+  distillation: 0.5
 
 MiniGrid-DoorKey-5x5-v0: &small
   <<: *doorkey
@@ -75,6 +77,7 @@ OfficeCoffeeMail-v0: &office
   gamma: 0.97
   n_steps: 3
   action_gap: 0
+  mean_loss: 0
   best_fraction: 0.5
   novelty_bonus: 0.003
   exploration_fraction: 0.7
@@ -83,6 +86,7 @@ OfficeCoffeeMail-v0: &office
   policy_kwargs: dict(net_arch=[64, 64])
   rho_max: 0.7
   guidance_fraction: 0.1
+  distillation: 0.5
 
 OfficePatrol-v0:
   <<: *office

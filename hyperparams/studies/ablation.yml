@@ -16,5 +16,6 @@ methods:
   no-layer-norm: {algo: hc51, hyperparams: {policy_kwargs: {layer_norm: false}}}
   no-dueling: {algo: hc51, hyperparams: {policy_kwargs: {dueling: false}}}
   no-time-limit: {algo: hc51, hyperparams: {env_kwargs: {}}}
+  with-mean-loss: {algo: hc51, hyperparams: {mean_loss: 1000}}
   with-product: {algo: hc51, hyperparams: {h_exploitation: product}}
   float32: {algo: hc51, hyperparams: {policy_kwargs: {mixed_precision: false}}}

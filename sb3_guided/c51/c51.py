@@ -19,7 +19,7 @@ from sb3_guided.common.checks import check_number, refuse_raw_minigrid
 from sb3_guided.common.clock import Clock
 from sb3_guided.common.optimizer import apply_gradients
 from sb3_guided.common.threads import threads_for
-from sb3_guided.functional.categorical import project, relative_boltzmann
+from sb3_guided.functional.categorical import expectation_gradient, project, relative_boltzmann
 
 SelfC51 = TypeVar("SelfC51", bound="C51")
 
@@ -31,6 +31,8 @@ class C51(GuidedReplayMixin, DQN):
     :param v_max: The highest, likewise
     :param action_gap: Each target is lowered by this share of how far its action falls short of the best one
         (advantage learning). The best action keeps its value, and stands out from the others
+    :param mean_loss: The weight of half the squared error of the distribution's mean, as a share of the support's width.
+        Cross-entropy alone does not see how far off a prediction is
     :param best_fraction: The share of each batch that comes from better-than-average episodes
     :param novelty_bonus: A training reward for rarely tried actions, for tasks whose observations repeat exactly
     :param exploration_spread: With several envs, the first explores at the rate epsilon and the last at
@@ -81,6 +83,7 @@ class C51(GuidedReplayMixin, DQN):
         v_min: float | None = None,
         v_max: float | None = None,
         action_gap: float = 0.9,
+        mean_loss: float = 1000.0,
         best_fraction: float = 0.25,
         novelty_bonus: float = 0.0,
         exploration_spread: float = 4.0,
@@ -90,6 +93,7 @@ class C51(GuidedReplayMixin, DQN):
         self.v_min = v_min
         self.v_max = v_max
         self.action_gap = action_gap
+        self.mean_loss = mean_loss
         self.best_fraction = best_fraction
         self.novelty_bonus = novelty_bonus
         self.exploration_spread = exploration_spread
@@ -132,7 +136,7 @@ class C51(GuidedReplayMixin, DQN):
             check_number(name, getattr(self, name), 1, whole=True)
         for name in ("gamma", "tau", "action_gap", "best_fraction", "exploration_initial_eps", "exploration_final_eps"):
             check_number(name, getattr(self, name), 0, 1)
-        for name in ("novelty_bonus", "exploration_spread", "exploration_fraction"):
+        for name in ("mean_loss", "novelty_bonus", "exploration_spread", "exploration_fraction"):
             check_number(name, getattr(self, name), 0)
         for name in ("v_min", "v_max"):
             check_number(name, getattr(self, name) or 0)
@@ -149,6 +153,7 @@ class C51(GuidedReplayMixin, DQN):
             self.support = Support(self.v_min, self.v_max)
         self._place_atoms()
         self.q_net_target.atoms.copy_(self.q_net.atoms)
+        self._unit_atoms = th.linspace(0, 1, self.q_net.n_atoms, device=self.device)
         self._exploration_powers = 1 + self.exploration_spread * np.linspace(0, 1, self.n_envs)
 
     def _place_atoms(self) -> None:
@@ -251,9 +256,15 @@ class C51(GuidedReplayMixin, DQN):
         target = self._target(batch, probs, actions)
         taken = actions.unsqueeze(-1).expand(-1, 1, probs.shape[-1])
         predicted = probs.gather(1, taken)
-        # The cross-entropy's gradient on the logits of the action that was taken is (predicted - target).
-        backward(self._guidance_gradient(batch, probs).scatter_add_(1, taken, predicted - target).div_(len(probs)))
+        gradient = predicted - target  # of the cross-entropy, on the logits of the action that was taken
+        if weight := self._mean_loss_weight():
+            mean_error = (gradient @ self._unit_atoms).mul_(weight)
+            gradient += expectation_gradient(predicted, self._unit_atoms, predicted @ self._unit_atoms, mean_error)
+        backward(self._guidance_gradient(batch, probs).scatter_add_(1, taken, gradient).div_(len(probs)))
         return -float(predicted.clamp_(min=1e-12).log_().mul_(target).sum()) / len(probs)
+
+    def _mean_loss_weight(self) -> float:
+        return self.mean_loss
 
     def _guidance_gradient(self, batch: Any, probs: th.Tensor) -> th.Tensor:
         """The gradient, on the logits, of whatever a subclass adds to each transition's loss."""
@@ -282,4 +293,4 @@ class C51(GuidedReplayMixin, DQN):
         super().dump_logs()
 
     def _excluded_save_params(self) -> list[str]:
-        return [*super()._excluded_save_params(), "_has_learned", "_exploration_powers"]
+        return [*super()._excluded_save_params(), "_has_learned", "_unit_atoms", "_exploration_powers"]

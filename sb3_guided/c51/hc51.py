@@ -50,7 +50,7 @@ class HC51(GuidanceMixin, C51):
         rho_max: float = 0.95,
         h_exploitation: Literal["shift", "product"] | None = None,
         rho: Sequence[float] | None = None,
-        distillation: float = 0.5,
+        distillation: float = 2.0,
         guidance_fraction: float | None = 0.3,
         **kwargs: Any,
     ):
@@ -87,7 +87,7 @@ class HC51(GuidanceMixin, C51):
         self._rho = (sigmoid_rho(n_atoms) if self.rho is None else th.as_tensor(self.rho).float()).to(self.device)
         if self._rho.shape != (n_atoms,) or not (self._rho.isfinite() & (self._rho >= 0)).all():
             raise ValueError(f"rho must hold {n_atoms} finite values of at least 0, one per atom, not {self.rho}.")
-        self._preference_atoms = th.linspace(0, 1 / self.TEMPERATURE, n_atoms, device=self.device)
+        self._preference_atoms = self._unit_atoms / self.TEMPERATURE
         self._recent_advice: deque[np.ndarray] = deque(maxlen=max(1000 // self.n_envs, 1))
         self._recent_choices: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=self._recent_advice.maxlen)
 
@@ -123,6 +123,10 @@ class HC51(GuidanceMixin, C51):
         if self.h_exploitation == "shift":
             return super()._exploit(shift(probs, suggested, self.guidance_weight))
         return super()._exploit(product(probs, suggested, self.guidance_weight, self._rho))
+
+    def _mean_loss_weight(self) -> float:
+        # It would drown out distillation, so it waits until that has faded.
+        return 0.0 if self.distillation and self.guidance_weight else self.mean_loss
 
     def _guidance_gradient(self, batch: Any, probs: th.Tensor) -> th.Tensor:
         strength = self.distillation * self.guidance_weight

@@ -43,7 +43,7 @@ def plot_task(rows: list[Row], methods: list[str], path: Path) -> None:
     """
     task = rows[0].task
     figure = Figure(figsize=(9, 3.9), layout="constrained")
-    alone, training = figure.subplots(1, 2, sharey=True)
+    alone, training = figure.subplots(1, 2, sharey=True, gridspec_kw={"wspace": 0.06})
     lines = []
     for index, row in enumerate(rows):
         if row.learns:
@@ -70,5 +70,6 @@ def plot_task(rows: list[Row], methods: list[str], path: Path) -> None:
         axes.spines[["top", "right"]].set_visible(False)
     alone.set_ylabel("Return")
     figure.suptitle(_text(task.name, 80), fontsize=12)
-    figure.legend(lines, labels, loc="outside lower center", ncols=min(len(lines), 4), frameon=False, fontsize=9)
-    figure.savefig(path, dpi=200)
+    n_columns = len(labels) if sum(len(label) + 8 for label in labels) < 130 else 4
+    figure.legend(lines, labels, loc="outside lower center", ncols=n_columns, frameon=False, fontsize=9)
+    figure.savefig(path, dpi=160)

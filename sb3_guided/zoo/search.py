@@ -29,7 +29,7 @@ def sample_c51(trial: Any, n_actions: int, n_envs: int, additional_args: dict[st
 
 def sample_hc51(trial: Any, n_actions: int, n_envs: int, additional_args: dict[str, Any]) -> dict[str, Any]:
     trial.suggest_float("rho_max", 0.6, 0.99)
-    trial.suggest_float("distillation", 0.05, 2.0, log=True)
+    trial.suggest_float("distillation", 0.1, 8.0, log=True)
     trial.suggest_float("guidance_fraction", 0.1, 0.9)
     return sample_c51(trial, n_actions, n_envs, additional_args)
 

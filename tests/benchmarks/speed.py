@@ -35,6 +35,7 @@ PUBLISHED = {
     "v_max": 1,
     "n_steps": 1,
     "action_gap": 0,
+    "mean_loss": 0,
     "best_fraction": 0,
     "distillation": 0,
     "guidance_fraction": None,

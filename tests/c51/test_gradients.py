@@ -32,6 +32,7 @@ def obvious_loss(model, batch):
             target[math.floor(position)] += mass * (1 - position % 1)
             target[math.ceil(position)] += mass * (position % 1)
         total = total - (target * log_probs[row, action]).sum()
+        total = total + model._mean_loss_weight() / 2 * ((values[row, action] - target @ atoms) / (atoms[-1] - atoms[0])) ** 2
         if batch.advice[row].any():
             shares = (values[row] / (atoms[-1] - atoms[0]) / model.TEMPERATURE).softmax(-1)
             total = total - model.distillation * model.guidance_weight * shares[batch.advice[row]].sum().log()
@@ -57,11 +58,12 @@ class SquashedPolicy(C51Policy):
         return SquashedNetwork(**self._update_features_extractor(self.net_args), **self.head_args)
 
 
-def gradients(policy="MlpPolicy", space=None, batch_size=12, **policy_kwargs):
+def gradients(policy="MlpPolicy", space=None, batch_size=12, distillation=0.5, **policy_kwargs):
     model = HC51(
         policy,
         ToyEnv(space, reward=0.3, terminates=True),
         lambda obs, info: [None, 1, {0, 2}][info["t"] % 3],
+        distillation=distillation,
         v_min=-2,
         v_max=3,
         guidance_fraction=2,
@@ -82,6 +84,7 @@ def gradients(policy="MlpPolicy", space=None, batch_size=12, **policy_kwargs):
     [
         {},
         {"layer_norm": False, "dueling": False},
+        {"distillation": 0},
         {"net_arch": []},
         {"activation_fn": nn.Tanh},
         {"activation_fn": nn.SiLU},

@@ -1,6 +1,8 @@
 """A pytest plug-in that runs SB3's own tests of DQN on C51. ``make test-sb3`` uses it."""
 
 import inspect
+import sys
+import types
 
 import pytest
 import stable_baselines3
@@ -9,10 +11,14 @@ import torch
 from sb3_guided import C51
 
 #: Tests that cannot apply, with the reason. Each must fail, so that this list stays true.
-CANNOT_APPLY = {}
+CANNOT_APPLY = {
+    "test_eval_callback_logs_are_written_with_the_correct_timestep": "it reads the log folder DQN_1, and C51 writes C51_1",
+}
 
 stable_baselines3.DQN = C51
 torch.set_num_threads(1)
+# test_utils.py imports the Atari emulator, which its test of DQN does not use.
+sys.modules.setdefault("ale_py", types.ModuleType("ale_py"))
 
 
 def uses_dqn(item):

@@ -31,7 +31,7 @@ def test_the_unguided_baseline_gets_the_same_settings():
     guided, unguided = (read_conf_file(SHIPPED / name) for name in ("hc51.yml", "c51.yml"))
     for env_id in (env_id for env_id in guided if env_id.startswith(("MiniGrid", "Office"))):
         assert unguided[env_id].items() <= guided[env_id].items()
-        assert guided[env_id].keys() - unguided[env_id].keys() <= {"heuristic", "rho_max", "guidance_fraction"}
+        assert guided[env_id].keys() - unguided[env_id].keys() <= {"heuristic", "rho_max", "guidance_fraction", "distillation"}
 
 
 def test_stock_algorithms_are_left_alone(workdir):
