@@ -5,6 +5,23 @@ default: &default
   policy: MlpPolicy
   n_timesteps: 100_000
 
+# The usual Atari settings for C51. They have not been tuned or run to the end here.
+atari:
+  policy: CnnPolicy
+  env_wrapper: stable_baselines3.common.atari_wrappers.AtariWrapper
+  frame_stack: 4
+  n_timesteps: 10_000_000
+  buffer_size: 100_000
+  learning_starts: 80_000
+  learning_rate: 2.5e-4
+  batch_size: 32
+  target_update_interval: 10_000
+  exploration_fraction: 0.1
+  exploration_final_eps: 0.01
+  n_steps: 3
+  v_min: -10
+  v_max: 10
+
 CartPole-v1: &classic
   <<: *default
   heuristic: sb3_guided.envs.classic.cartpole_catch
@@ -20,7 +37,7 @@ MountainCar-v0:
   heuristic: sb3_guided.envs.classic.mountain_car_swing
   n_timesteps: 50_000
 
-# max_episode_steps applies to training only. Without it, a few episodes in which the agent is stuck fill the buffer.
+# Without max_episode_steps, a few episodes in which the agent is stuck fill the buffer. Evaluation leaves it out.
 MiniGrid-DoorKey-8x8-v0: &doorkey
   <<: *default
   heuristic: sb3_guided.envs.doorkey.rules

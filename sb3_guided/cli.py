@@ -10,15 +10,15 @@ import gymnasium as gym
 import yaml
 
 from sb3_guided import __version__
-from sb3_guided.heuristics import HeuristicError, check_heuristic
+from sb3_guided.heuristics import HeuristicError
 from sb3_guided.study.model import StudyError, unknown
 from sb3_guided.zoo.config import (
     SHIPPED,
     allow_local_imports,
+    check_entry,
     evaluation_env_kwargs,
     find_conf_file,
-    make_env,
-    read_conf_file,
+    read_entry,
     read_numbers,
 )
 
@@ -29,20 +29,17 @@ def _check(args: argparse.Namespace) -> int:
         import_module(package)
     if args.env not in gym.registry:
         raise unknown("env", args.env, gym.registry)
-    entries = read_conf_file(find_conf_file(args.conf_file) if args.conf_file else SHIPPED / "hc51.yml")
-    entry = entries.get(args.env, entries.get("default", {}))
-    env_kwargs = evaluation_env_kwargs(entry) | dict(args.env_kwargs)
+    entry = read_entry(find_conf_file(args.conf_file) if args.conf_file else SHIPPED / "hc51.yml", args.env)
     if args.heuristic:
         entry |= {"heuristic": args.heuristic, "heuristic_kwargs": None}
     if "heuristic" not in entry:
         raise HeuristicError(
             f"No heuristic is listed for {args.env}. Name yours: sb3-guided check my_module.my_rule --env ..."
         )
-    kwargs = entry.get("heuristic_kwargs")
     if args.heuristic_kwargs is not None:
-        kwargs = (kwargs or {}) | dict(args.heuristic_kwargs)
-    with make_env(args.env, env_kwargs, entry) as env:
-        report = check_heuristic(entry["heuristic"], env, heuristic_kwargs=kwargs, n_episodes=args.episodes, seed=args.seed)
+        entry["heuristic_kwargs"] = (entry.get("heuristic_kwargs") or {}) | dict(args.heuristic_kwargs)
+    env_kwargs = evaluation_env_kwargs(entry) | dict(args.env_kwargs)
+    report = check_entry(args.env, env_kwargs, entry, n_episodes=args.episodes, seed=args.seed)
     print(f"{entry['heuristic']} keeps the contract on {args.env}.\n{report}")
     return 0
 
@@ -88,7 +85,7 @@ def _parser() -> argparse.ArgumentParser:
 
     compare = commands.add_parser("compare", help="run a study file, and write curves and a table")
     compare.set_defaults(handler=_compare)
-    compare.add_argument("study", help="a YAML file: your own, or a shipped one such as studies/doorkey.yml")
+    compare.add_argument("study", help="a YAML file: your own, or a shipped one such as studies/main_job.yml")
     compare.add_argument("--out", type=Path, required=True, metavar="DIR", help="finished runs in it are kept")
     where = compare.add_mutually_exclusive_group()
     where.add_argument("--jobs", type=_positive, metavar="N", help="local processes (default: one per core)")
@@ -101,11 +98,11 @@ def main(argv: list[str] | None = None) -> int:
     args = _parser().parse_args(argv)
     try:
         return int(args.handler(args))
-    except (HeuristicError, StudyError, ImportError, OSError, TypeError, ValueError) as error:
+    except (HeuristicError, StudyError, ImportError, OSError, ValueError) as error:
         print(f"sb3-guided {args.command}: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print("Stopped. The same command picks up from the runs that had finished.", file=sys.stderr)
+        print("Stopped. Finished runs, if any, are kept.", file=sys.stderr)
         return 130
 
 

@@ -15,7 +15,7 @@ class HeuristicReward(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstruct
     """Adds a bonus for following the heuristic, and takes off a penalty for ignoring it.
 
     Steps without advice keep their reward. The returns that SB3 logs and evaluates stay the true ones,
-    because a ``Monitor`` sits inside this wrapper.
+    because a ``Monitor`` sits inside this wrapper. So give it to ``make_vec_env`` as ``wrapper_class``, not within the env.
 
     :param bonus: Paid for a suggested action (the paper's form). ``Discrete`` actions only
     :param penalty: Charged for any other action (the form of the authors' code). For ``Box`` actions it

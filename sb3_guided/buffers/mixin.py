@@ -21,6 +21,13 @@ class GuidedReplayMixin(OffPolicyAlgorithm):
         return own | self.replay_buffer_kwargs
 
     def _setup_model(self) -> None:
+        normalizer = self._vec_normalize_env
+        if normalizer is not None and get_obs_shape(normalizer.observation_space) != get_obs_shape(self.observation_space):
+            raise ValueError(
+                "Replay stores the observations that go into VecNormalize, so no wrapper outside it may reshape them. "
+                "Put it outermost: VecNormalize(VecFrameStack(env, n)), or VecNormalize(VecTransposeImage(env)). "
+                "With the Zoo's normalize, stack frames by env_wrapper: gymnasium.wrappers.FrameStackObservation."
+            )
         buffer_class = self.replay_buffer_class or GuidedReplayBuffer
         if not issubclass(buffer_class, GuidedReplayBuffer):
             if self.novelty_bonus:
@@ -34,12 +41,6 @@ class GuidedReplayMixin(OffPolicyAlgorithm):
         self.replay_buffer_class, self.replay_buffer_kwargs, self.n_steps = given
 
     def _setup_learn(self, *args: Any, **kwargs: Any) -> Any:
-        normalizer = self._vec_normalize_env
-        if normalizer is not None and get_obs_shape(normalizer.observation_space) != get_obs_shape(self.observation_space):
-            raise ValueError(
-                "Replay stores the observations that go into VecNormalize, so no wrapper outside it may reshape them. "
-                "Put it outermost: VecNormalize(VecFrameStack(env, n)), or VecNormalize(VecTransposeImage(env))."
-            )
         if self._cut_off:  # a callback or an error stopped training after the envs had moved on
             self._last_obs, self._cut_off = None, False
         previous_obs = self._last_obs

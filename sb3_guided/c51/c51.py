@@ -1,5 +1,6 @@
 """Categorical DQN."""
 
+import warnings
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -39,6 +40,8 @@ class C51(GuidedReplayMixin, DQN):
         ``epsilon ** (1 + exploration_spread)``, so that some of them show what the greedy policy gets wrong
     :param exploration_temperature: If set, exploring steps shun actions that are worth far less than the best one,
         such as fatal ones. An action worth nothing is ``exp(1 / temperature)`` times rarer than the best
+    :param schedule_timesteps: The run length that ``exploration_fraction`` is a share of. By default that of the first
+        ``learn`` call; set it when you train in several calls
     """
 
     policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {
@@ -88,6 +91,7 @@ class C51(GuidedReplayMixin, DQN):
         novelty_bonus: float = 0.0,
         exploration_spread: float = 4.0,
         exploration_temperature: float | None = None,
+        schedule_timesteps: int | None = None,
     ):
         refuse_raw_minigrid(env)
         self.v_min = v_min
@@ -98,6 +102,7 @@ class C51(GuidedReplayMixin, DQN):
         self.novelty_bonus = novelty_bonus
         self.exploration_spread = exploration_spread
         self.exploration_temperature = exploration_temperature
+        self.schedule_timesteps = schedule_timesteps
         self.clock = Clock()
         self.support: Support | None = None
         self._has_learned = False
@@ -136,11 +141,19 @@ class C51(GuidedReplayMixin, DQN):
             check_number(name, getattr(self, name), 1, whole=True)
         for name in ("gamma", "tau", "action_gap", "best_fraction", "exploration_initial_eps", "exploration_final_eps"):
             check_number(name, getattr(self, name), 0, 1)
-        for name in ("mean_loss", "novelty_bonus", "exploration_spread", "exploration_fraction"):
+        for name in (
+            "mean_loss",
+            "novelty_bonus",
+            "exploration_spread",
+            "exploration_fraction",
+            "learning_starts",
+            "target_update_interval",
+        ):
             check_number(name, getattr(self, name), 0)
+        check_number("gradient_steps", self.gradient_steps, -1, whole=True)
         for name in ("v_min", "v_max"):
             check_number(name, getattr(self, name) or 0)
-        for name in ("max_grad_norm", "exploration_temperature"):
+        for name in ("max_grad_norm", "exploration_temperature", "schedule_timesteps"):
             if getattr(self, name) is not None:
                 check_number(name, getattr(self, name), 1e-9)
         if self.v_min is not None and self.v_max is not None and self.v_min >= self.v_max:
@@ -188,12 +201,23 @@ class C51(GuidedReplayMixin, DQN):
         """Train. Schedules go on from where they were after ``load``, and with ``reset_num_timesteps=False``."""
         if self.clock.steps == 0 or (reset_num_timesteps and self._has_learned):
             self.clock = Clock(length=total_timesteps)
+        elif self.schedule_timesteps is None and self.clock.length <= self.clock.steps < 2 * self.clock.length:
+            warnings.warn(
+                f"Exploration and guidance faded over the first {self.clock.length:,} steps, and stay at their final values. "
+                "To train in pieces, set schedule_timesteps to their total. To fade anew, call restart_schedules().",
+                stacklevel=2,
+            )
+        self.clock.length = self.schedule_timesteps or self.clock.length
         self._has_learned = True
         self._update_schedules()
         self._place_atoms()  # loaded weights bring their atoms, and the user may have set others
         with threads_for(self.q_net, self.batch_size):
             name = tb_log_name or type(self).__name__
             return super().learn(total_timesteps, callback, log_interval, name, reset_num_timesteps, progress_bar)
+
+    def restart_schedules(self) -> None:
+        """Let the next ``learn`` explore and be guided from the start, as for a new task or a new heuristic."""
+        self.clock = Clock()
 
     def _update_schedules(self) -> None:
         self.exploration_rate = self.clock.fade(

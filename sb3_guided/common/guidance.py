@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import io
 from typing import Any
 
 import cloudpickle
@@ -10,6 +11,9 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 
 from sb3_guided.common.raw_observations import raw_observations
 from sb3_guided.heuristics import Advisor, Heuristic, HeuristicError
+
+#: A heuristic that pickles to more is left out of checkpoints.
+MAX_HEURISTIC_BYTES = 1_000_000
 
 
 class GuidanceMixin(BaseAlgorithm):
@@ -73,9 +77,20 @@ class GuidanceMixin(BaseAlgorithm):
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         if self.heuristic is not None:
-            self._saved_heuristic = None
-            # A heuristic that holds a socket or a lock must not cost the user their model.
-            with contextlib.suppress(Exception):
-                pickled = cloudpickle.dumps((self.heuristic, self.heuristic_kwargs))
-                self._saved_heuristic = base64.b64encode(pickled).decode()
+            self._saved_heuristic = _pickle_small((self.heuristic, self.heuristic_kwargs))
         super().save(*args, **kwargs)
+
+
+class _SmallFile(io.BytesIO):
+    def write(self, data: Any) -> int:
+        if self.tell() + memoryview(data).nbytes > MAX_HEURISTIC_BYTES:
+            raise OverflowError
+        return super().write(data)
+
+
+def _pickle_small(value: Any) -> str | None:
+    """``None`` for a heuristic that holds a lock, say, or a replay buffer. That must not cost the user their model."""
+    with contextlib.suppress(Exception), _SmallFile() as file:
+        cloudpickle.dump(value, file)
+        return base64.b64encode(file.getvalue()).decode()
+    return None

@@ -22,7 +22,8 @@ def cpu_has_bfloat16() -> bool:
 
 
 def _set_grad(parameter: th.Tensor, gradient: th.Tensor) -> None:
-    parameter.grad = gradient.float()
+    if parameter.requires_grad:
+        parameter.grad = gradient.float()
 
 
 def _linear(x: th.Tensor, weight: th.Tensor, bias: th.Tensor) -> tuple[th.Tensor, Backward]:
@@ -41,8 +42,8 @@ def _one_hot_linear(indices: th.Tensor, weight: th.Tensor, bias: th.Tensor) -> t
 
     def backward(gradient: th.Tensor, needs_input: bool = False) -> None:
         gradient = gradient.float()
-        weight.grad = th.zeros_like(weight).scatter_add_(1, indices.expand(len(weight), -1), gradient.t())
-        bias.grad = gradient.sum(0)
+        _set_grad(weight, th.zeros_like(weight).scatter_add_(1, indices.expand(len(weight), -1), gradient.t()))
+        _set_grad(bias, gradient.sum(0))
 
     return weight.gather(1, indices.expand(len(weight), -1)).t().contiguous().add_(bias), backward
 
@@ -52,9 +53,11 @@ def _layer_norm(x: th.Tensor, weight: th.Tensor, bias: th.Tensor, eps: float) ->
     y, mean, inverse_std = th.native_layer_norm(x, shape, weight, bias, eps)
 
     def backward(gradient: th.Tensor) -> th.Tensor:
-        gradient, weight.grad, bias.grad = aten.native_layer_norm_backward.default(
+        gradient, weight_gradient, bias_gradient = aten.native_layer_norm_backward.default(
             gradient, x, shape, mean, inverse_std, weight, bias, (True, True, True)
         )
+        _set_grad(weight, weight_gradient)
+        _set_grad(bias, bias_gradient)
         return gradient
 
     return y, backward
@@ -81,7 +84,7 @@ def _step(layer: nn.Module) -> tuple[Callable[..., tuple[th.Tensor, Backward]], 
 class Mlp(nn.Sequential):
     """An ordinary ``nn.Sequential`` that starts with a linear layer, plus :meth:`trace`.
 
-    :param layers: With any but ``Linear``, ``LayerNorm``, ``ReLU`` and ``Tanh``, ``explicit`` is false
+    That knows ``Linear``, ``LayerNorm``, ``ReLU`` and ``Tanh`` layers.
     """
 
     #: Below this many multiplications per pass, converting to bfloat16 costs more than it saves.
@@ -90,8 +93,13 @@ class Mlp(nn.Sequential):
     def __init__(self, *layers: nn.Module):
         super().__init__(*layers)
         self._steps: list[Any] = [_step(layer) for layer in layers]
-        self.explicit = all(self._steps)
+        self._layers = list(layers) if all(self._steps) and type(layers[0]) is nn.Linear else None
         self.n_weights = sum(parameter.numel() for parameter in self.parameters())
+
+    @property
+    def explicit(self) -> bool:
+        """Whether :meth:`trace` knows every layer. It does not know one that was put in later."""
+        return list(self._modules.values()) == self._layers
 
     def fastest_dtype(self, x: th.Tensor) -> th.dtype:
         """The type to compute in. It depends on the hardware and sizes, never on a timing, so runs repeat."""

@@ -4,8 +4,10 @@ from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
+from stable_baselines3.common.vec_env import VecEnv
 
 from sb3_guided.heuristics.advice import HeuristicError, read_advice
 from sb3_guided.heuristics.forms import Heuristic, is_batched, is_stateful, owner, resolve, takes_info
@@ -35,7 +37,7 @@ class Advisor:
         self._stateful = is_stateful(owner(function))
         if self._batched and self._stateful:
             raise HeuristicError("A heuristic with reset() is copied for each env, so it cannot be @batched. Drop @batched.")
-        self._copies: list[Any] = [deepcopy(function) if self._stateful else function for _ in range(n_envs)]
+        self._copies: list[Any] = [_copy_state(function, n_envs) if self._stateful else function for _ in range(n_envs)]
 
     def reset(self, env_indices: Iterable[int]) -> None:
         """Tell the heuristic that these envs start an episode."""
@@ -81,6 +83,17 @@ class Advisor:
                 f"A @batched heuristic must return a list or array of {n_envs}, one per env, not {answers!r}."
             )
         return answers
+
+
+def _copy_state(function: Any, n_envs: int) -> Any:
+    """A deep copy, except of an env that the heuristic looks into: that copy would never move."""
+    envs = [value for value in getattr(owner(function), "__dict__", {}).values() if isinstance(value, (gym.Env, VecEnv))]
+    if envs and n_envs > 1:
+        raise HeuristicError("This heuristic holds one env, and has to advise several. Pass what it needs through info.")
+    try:
+        return deepcopy(function, {id(env): env for env in envs})
+    except TypeError as error:
+        raise HeuristicError(f"A heuristic with reset() is copied for each env, and this one cannot be: {error}.") from error
 
 
 def _row(observations: Any, index: int) -> Any:

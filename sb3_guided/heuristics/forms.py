@@ -1,5 +1,6 @@
 """The forms in which users hand over a heuristic, each brought to one calling convention."""
 
+import functools
 import inspect
 import pkgutil
 from collections.abc import Callable
@@ -30,6 +31,8 @@ def batched(function: Function) -> Function:
 
 
 def is_batched(heuristic: Callable[..., Any]) -> bool:
+    if isinstance(heuristic, functools.partial):
+        return is_batched(heuristic.func)
     return any(hasattr(function, "sb3_guided_batched") for function in (heuristic, type(heuristic).__call__))
 
 

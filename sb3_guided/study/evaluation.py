@@ -9,6 +9,8 @@ import gymnasium as gym
 import numpy as np
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.env_util import unwrap_wrapper
+from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import sync_envs_normalization
 
 from sb3_guided.study.model import Result, Task
@@ -17,6 +19,8 @@ from sb3_guided.study.model import Result, Task
 HELD_OUT_SEED = 3_000_000_000
 #: How many episodes share each call of ``predict``.
 N_ENVS = 16
+#: Above Atari's half hour of frames, the longest limit in common use.
+MAX_EPISODE_STEPS = 110_000
 
 
 class _HeldOutEnv(gym.Wrapper[Any, Any, Any, Any]):
@@ -25,6 +29,9 @@ class _HeldOutEnv(gym.Wrapper[Any, Any, Any, Any]):
     def __init__(self, env: gym.Env[Any, Any], evaluator: "Evaluator"):
         super().__init__(env)
         self.evaluator = evaluator
+        monitor = unwrap_wrapper(env, Monitor)  # it sits inside any reward wrapper
+        assert isinstance(monitor, Monitor)
+        self.monitor = monitor
         self.episode: int | None = None
         self.idle_obs: Any = None
 
@@ -44,9 +51,13 @@ class _HeldOutEnv(gym.Wrapper[Any, Any, Any, Any]):
         obs, reward, terminated, truncated, info = self.env.step(action)
         lost_a_life = terminated and "lives" in info and "episode" not in info
         if (terminated or truncated) and not lost_a_life:
-            rewards = self.env.get_wrapper_attr("rewards")  # the Monitor's, which sits inside any reward wrapper
-            self.evaluator.finished[self.episode] = (float(sum(rewards)), len(rewards))
+            self.evaluator.finished[self.episode] = (float(sum(self.monitor.rewards)), len(self.monitor.rewards))
             self.episode = None
+        elif len(self.monitor.rewards) > MAX_EPISODE_STEPS:
+            raise RuntimeError(
+                f"A held-out episode did not end within {MAX_EPISODE_STEPS:,} steps. Give the env a time limit in the "
+                "study file, such as envs: [{id: ..., env_kwargs: {max_episode_steps: 500}}]"
+            )
         return obs, reward, terminated, truncated, info
 
 

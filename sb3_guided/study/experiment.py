@@ -16,11 +16,10 @@ import yaml
 from rl_zoo3.exp_manager import ExperimentManager
 from stable_baselines3.common.utils import set_random_seed
 
-from sb3_guided.heuristics import check_heuristic
 from sb3_guided.study.evaluation import HELD_OUT_SEED, CurveCallback, Evaluator
 from sb3_guided.study.model import Result, Run
 from sb3_guided.zoo import register
-from sb3_guided.zoo.config import make_env
+from sb3_guided.zoo.config import check_entry
 
 #: A run's result, and the files of its Zoo folder by relative path.
 Outcome = tuple[Result, dict[str, bytes]]
@@ -83,13 +82,8 @@ def execute(run: Run) -> Outcome:
 
 
 def _score_heuristic(run: Run) -> Result:
-    with make_env(run.task.env_id, run.eval_env_kwargs, run.hyperparams) as env:
-        report = check_heuristic(
-            run.hyperparams["heuristic"],
-            env,
-            heuristic_kwargs=run.hyperparams.get("heuristic_kwargs"),
-            n_episodes=run.task.final_episodes,
-            seed=HELD_OUT_SEED,
-        )
+    report = check_entry(
+        run.task.env_id, run.eval_env_kwargs, run.hyperparams, n_episodes=run.task.final_episodes, seed=HELD_OUT_SEED
+    )
     count = len(run.task.checkpoints)
     return Result([report.mean_return] * count, [0.0] * count, [None] * count)

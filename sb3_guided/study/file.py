@@ -35,20 +35,22 @@ class StudyFile:
 
 
 class _Loader(yaml.SafeLoader):
-    """Keeps keys as typed, so that a method can be called ``no`` or ``0.10``, and refuses one typed twice."""
+    """Refuses a key that is typed twice, and keeps method names as typed, so that one can be ``no`` or ``0.10``."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         if not hasattr(node, "checked"):
             node.checked = True  # type: ignore[attr-defined]
             seen = set()
-            for key, _ in node.value:
+            for key, value in node.value:
                 if isinstance(key, yaml.ScalarNode) and key.value != "<<":
                     if key.value in seen:
                         raise StudyError(
                             f"Line {key.start_mark.line + 1}: {key.value!r} is given twice. Rename or remove one."
                         )
                     seen.add(key.value)
-                    key.tag = "tag:yaml.org,2002:str"
+                if key.value == "methods" and isinstance(value, yaml.MappingNode):
+                    for name, _ in value.value:
+                        name.tag = "tag:yaml.org,2002:str"
         return super().construct_mapping(node, deep)
 
 
@@ -100,8 +102,8 @@ def _list(value: Any, key: str) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _dict(entry: dict[str, Any], key: str) -> dict[str, Any]:
-    if not isinstance(value := entry.get(key, {}), dict):
+def optional_dict(entry: dict[str, Any], key: str) -> dict[str, Any]:
+    if not isinstance(value := entry.get(key) or {}, dict):
         raise StudyError(f"{key} must be 'key: value' pairs, not {value!r}.")
     return value
 
@@ -134,7 +136,11 @@ def _task(value: Any, shared: dict[str, Any]) -> Task:
             raise StudyError(f"threshold must be a number such as 0.9, not {threshold!r}.")
         env_id = str(entry["id"])
         task = Task(
-            str(entry.get("name", env_id)), env_id, env_kwargs=_dict(entry, "env_kwargs"), threshold=threshold, **counts
+            str(entry.get("name", env_id)),
+            env_id,
+            env_kwargs=optional_dict(entry, "env_kwargs"),
+            threshold=threshold,
+            **counts,
         )
         _whole(task.n_evaluations, "n_evaluations", most=min(task.n_timesteps, 10_000))
         return task
@@ -148,4 +154,4 @@ def _method(name: str, value: Any, task_names: list[str]) -> Method:
             if env not in task_names:
                 raise unknown("env of this study", env, task_names)
         conf_file = str(entry["conf_file"]).replace("\\", "/") if "conf_file" in entry else None
-        return Method(name, str(entry["algo"]), conf_file, _dict(entry, "hyperparams"), envs)
+        return Method(name, str(entry["algo"]), conf_file, optional_dict(entry, "hyperparams"), envs)

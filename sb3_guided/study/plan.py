@@ -1,9 +1,6 @@
 """Turns a study file into runs, and makes sure that each can start."""
 
-import hashlib
 import inspect
-import re
-import sys
 import tempfile
 from dataclasses import replace
 from importlib import import_module
@@ -13,12 +10,12 @@ from typing import Any
 import gymnasium as gym
 import rl_zoo3
 
-from sb3_guided.heuristics import check_heuristic
 from sb3_guided.study.experiment import make_manager, quiet
-from sb3_guided.study.file import Method, read_study_file, within
+from sb3_guided.study.file import Method, optional_dict, read_study_file, within
 from sb3_guided.study.model import Run, Study, StudyError, Task, unknown
+from sb3_guided.study.sources import digest, own_modules
 from sb3_guided.zoo import ALGOS
-from sb3_guided.zoo.config import SHIPPED, allow_local_imports, find_conf_file, make_env, read_conf_file
+from sb3_guided.zoo.config import SHIPPED, allow_local_imports, check_entry, find_conf_file, read_entry
 
 #: Keys of an entry that the Zoo handles, and does not pass to the algorithm.
 ZOO_KEYS = {"n_envs", "normalize", "frame_stack", "env_wrapper", "vec_env_wrapper", "callback", "monitor_kwargs"}
@@ -38,10 +35,11 @@ def plan_study(path: Path) -> Study:
         templates = []
         for task in file.tasks:
             methods = [_template(task, m, path.parent, file.gym_packages) for m in file.methods if task.name in m.envs]
+            _check_same_task(methods)
             templates += methods + _heuristics_alone(methods)
-    sources = _own_modules(roots)
+    sources = own_modules(roots)
     runs = [
-        replace(template, seed=seed, code=_digest(template, sources))
+        replace(template, seed=seed, code=digest(str((list(template.hyperparams.values()), template.gym_packages)), sources))
         for template in templates
         for seed in (file.seeds if template.algo else [0])
     ]
@@ -69,8 +67,10 @@ def _template(task: Task, method: Method, folder: Path, gym_packages: tuple[str,
         hyperparams = _entry(task, method, folder) | method.hyperparams
         hyperparams.pop("n_timesteps", None)
         _check_names(hyperparams, rl_zoo3.ALGOS[method.algo])
-        if env_kwargs := hyperparams.pop("env_kwargs", {}) | task.env_kwargs:
+        if env_kwargs := optional_dict(hyperparams, "env_kwargs") | task.env_kwargs:
             hyperparams["env_kwargs"] = env_kwargs
+        else:
+            hyperparams.pop("env_kwargs", None)
         run = Run(task, method.name, method.algo, hyperparams, 0, gym_packages)
         try:
             _rehearse(run)
@@ -84,17 +84,20 @@ def _entry(task: Task, method: Method, folder: Path) -> dict[str, Any]:
     zoo_folder = SHIPPED if method.algo in ALGOS else Path(rl_zoo3.__file__).parent / "hyperparams"
     path = find_conf_file(method.conf_file, folder) if method.conf_file else zoo_folder / f"{method.algo}.yml"
     try:
-        entries = read_conf_file(path)
-    except (OSError, ValueError) as error:
+        return read_entry(path, task.env_id)
+    except OSError as error:
         raise StudyError(f"Cannot read conf_file, which is looked for beside the study file: {error}") from None
-    for key in (task.env_id, "atari" if "AtariEnv" in str(gym.spec(task.env_id).entry_point) else task.env_id):
-        if key in entries:
-            return entries[key]
-    if "default" not in entries:
-        raise StudyError(f"{path} has no entry for {task.env_id}, and no 'default'. Add one.")
-    # Where nobody has tuned this algorithm for the env, it at least gets the observations that ours get.
-    ours = read_conf_file(SHIPPED / "c51.yml").get(task.env_id, {}) if method.conf_file is None else {}
-    return {key: ours[key] for key in ours.keys() & {"env_wrapper"}} | entries["default"]
+    except ValueError as error:
+        raise StudyError(str(error)) from None
+
+
+def _check_same_task(runs: list[Run]) -> None:
+    for run in runs[1:]:
+        if run.eval_env_kwargs != runs[0].eval_env_kwargs:
+            raise StudyError(
+                f"{runs[0].method} and {run.method} would be scored on different envs: {runs[0].eval_env_kwargs} and "
+                f"{run.eval_env_kwargs}. Move those env_kwargs to the entry of {run.task.name} under envs."
+            )
 
 
 def _check_names(hyperparams: dict[str, Any], algo: type) -> None:
@@ -117,9 +120,7 @@ def _rehearse(run: Run) -> None:
         model, _ = make_manager(run, Path(folder)).setup_experiment()
         model.env.close()
         if "heuristic" in run.hyperparams:
-            with make_env(run.task.env_id, run.eval_env_kwargs, run.hyperparams) as env:
-                kwargs = run.hyperparams.get("heuristic_kwargs")
-                check_heuristic(run.hyperparams["heuristic"], env, heuristic_kwargs=kwargs, n_episodes=1, max_episode_steps=20)
+            check_entry(run.task.env_id, run.eval_env_kwargs, run.hyperparams, n_episodes=1, max_episode_steps=20)
         elif hasattr(model, "heuristic"):
             raise ValueError("it needs a heuristic. Add hyperparams: {heuristic: my_module.my_rule}.")
 
@@ -129,7 +130,7 @@ def _heuristics_alone(runs: list[Run]) -> list[Run]:
     distinct: dict[str, Run] = {}
     for run in runs:
         if "heuristic" in run.hyperparams:
-            identity = str([run.hyperparams["heuristic"], run.hyperparams.get("heuristic_kwargs"), run.eval_env_kwargs])
+            identity = str([run.hyperparams["heuristic"], run.hyperparams.get("heuristic_kwargs")])
             distinct.setdefault(identity, run)
     keys = ("heuristic", "heuristic_kwargs", "env_kwargs", "env_wrapper")
     return [
@@ -141,23 +142,3 @@ def _heuristics_alone(runs: list[Run]) -> list[Run]:
         )
         for run in distinct.values()
     ]
-
-
-def _own_modules(roots: list[Path]) -> dict[str, Path]:
-    """The imported modules that live beside the study file or in the working folder."""
-    sources = {}
-    for name, module in list(sys.modules.items()):
-        file = Path(getattr(module, "__dict__", {}).get("__file__") or "")
-        depth = name.count(".") + (file.name == "__init__.py")
-        own = file.suffix == ".py" and name.partition(".")[0] != "sb3_guided" and depth < len(file.parents)
-        if own and file.parents[depth] in roots:
-            sources[file.relative_to(file.parents[depth]).as_posix()] = file
-    return dict(sorted(sources.items()))
-
-
-def _digest(run: Run, sources: dict[str, Path]) -> str:
-    """An edit to the user's modules redoes the runs that name one of them."""
-    packages = {re.split(r"[/.]", path)[0] for path in sources}
-    if packages.isdisjoint(re.findall(r"\w+", str((list(run.hyperparams.values()), run.gym_packages)))):
-        return ""
-    return hashlib.sha256(b"".join(file.read_bytes() for file in sources.values())).hexdigest()

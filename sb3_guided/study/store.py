@@ -7,9 +7,7 @@ import shutil
 from dataclasses import asdict
 from pathlib import Path
 
-from huggingface_sb3 import EnvironmentName
-
-from sb3_guided.study.model import Result, Run
+from sb3_guided.study.model import Result, Run, StudyError
 
 RESULT_FORMAT = 1
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
@@ -33,7 +31,7 @@ class Store:
     def folder(self, run: Run) -> Path:
         variant = "" if run.task.name == run.task.env_id else f"--{file_name(run.task.name)}"
         method = self.root / "runs" / (file_name(run.method) + variant)
-        return method / (run.algo or "heuristic") / f"{EnvironmentName(run.task.env_id)}_{run.seed + 1}"
+        return method / (run.algo or "heuristic") / f"{run.task.env_id.replace('/', '-')}_{run.seed + 1}"
 
     def load(self, run: Run) -> Result | None:
         """The run's result, if it finished with the same settings."""
@@ -41,6 +39,8 @@ class Store:
             stored = json.loads((self.folder(run) / "result.json").read_bytes())
         except (FileNotFoundError, ValueError):
             return None
+        if stored["format"] > RESULT_FORMAT:
+            raise StudyError(f"{self.folder(run)} was written by a newer sb3-guided. Upgrade, or choose another --out.")
         return Result(**stored["result"]) if stored["fingerprint"] == run.fingerprint else None
 
     def save(self, run: Run, result: Result, files: dict[str, bytes]) -> None:

@@ -2,12 +2,15 @@
 
 import re
 import sys
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 import yaml
 from stable_baselines3.common.monitor import Monitor
+
+from sb3_guided.heuristics import HeuristicReport, check_heuristic
 
 _PACKAGE = Path(__file__).parents[1]
 #: The hyperparameter files: inside the package when installed from a wheel, beside it in a checkout.
@@ -16,8 +19,8 @@ _EXPONENT_FORM = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
 
 
 def find_conf_file(name: str, folder: Path = Path()) -> str:
-    """``name`` in ``folder``, or else among the shipped files, as ``paper/hc51.yml`` is."""
-    return next((str(place / name) for place in (folder, SHIPPED) if (place / name).is_file()), name)
+    """``name`` in ``folder``, in the working folder, or else among the shipped files, as ``paper/hc51.yml`` is."""
+    return next((str(place / name) for place in (folder, Path(), SHIPPED) if (place / name).is_file()), name)
 
 
 def allow_local_imports(folder: str | Path) -> None:
@@ -49,9 +52,26 @@ def read_conf_file(path: str | Path) -> dict[str, dict[str, Any]]:
     return read_numbers(entries)
 
 
+def read_entry(path: str | Path, env_id: str) -> dict[str, Any]:
+    """The entry that ``rl_zoo3 train`` would pick, with the wrapper that the env needs if it names none."""
+    entries = read_conf_file(path)
+    keys = [env_id, "atari", "default"] if "AtariEnv" in str(gym.spec(env_id).entry_point) else [env_id, "default"]
+    for key in keys:
+        if key in entries:
+            return needed_wrapper(env_id) | entries[key]
+    raise ValueError(f"{path} has no entry for {env_id}, and no 'default'. Add one.")
+
+
+def needed_wrapper(env_id: str) -> dict[str, str]:
+    """No algorithm can read a raw MiniGrid env. Each gets the observations that ours get."""
+    if not env_id.startswith(("MiniGrid-", "BabyAI-")):
+        return {}
+    return {"env_wrapper": f"sb3_guided.envs.minigrid_views.{'DoorKeyView' if '-DoorKey-' in env_id else 'OneHotView'}"}
+
+
 def evaluation_env_kwargs(entry: dict[str, Any]) -> dict[str, Any]:
     """An entry's env arguments, less ``max_episode_steps``: that cuts training episodes short, but not the scored ones."""
-    return {key: value for key, value in entry.get("env_kwargs", {}).items() if key != "max_episode_steps"}
+    return {key: value for key, value in (entry.get("env_kwargs") or {}).items() if key != "max_episode_steps"}
 
 
 def make_env(env_id: str, env_kwargs: dict[str, Any], entry: dict[str, Any]) -> gym.Env[Any, Any]:
@@ -61,3 +81,9 @@ def make_env(env_id: str, env_kwargs: dict[str, Any], entry: dict[str, Any]) -> 
     env = Monitor(gym.make(env_id, **env_kwargs))
     wrap = get_wrapper_class(entry)
     return wrap(env) if wrap else env
+
+
+def check_entry(env_id: str, env_kwargs: dict[str, Any], entry: dict[str, Any], **how: Any) -> HeuristicReport:
+    """``check_heuristic`` for an entry's heuristic, on that env."""
+    with closing(make_env(env_id, env_kwargs, entry)) as env:
+        return check_heuristic(entry["heuristic"], env, heuristic_kwargs=entry.get("heuristic_kwargs"), **how)

@@ -9,7 +9,14 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 
 from sb3_guided.c51 import C51, HC51
 from sb3_guided.zoo import search
-from sb3_guided.zoo.config import SHIPPED, allow_local_imports, evaluation_env_kwargs, find_conf_file, read_numbers
+from sb3_guided.zoo.config import (
+    SHIPPED,
+    allow_local_imports,
+    evaluation_env_kwargs,
+    find_conf_file,
+    needed_wrapper,
+    read_numbers,
+)
 
 ALGOS: dict[str, type[BaseAlgorithm]] = {"c51": C51, "hc51": HC51}
 
@@ -35,6 +42,8 @@ def register() -> None:
     manager.HYPERPARAMS_SAMPLER.update(search.SAMPLERS)
     manager.HYPERPARAMS_CONVERTER.update(dict.fromkeys(search.SAMPLERS, search.convert))
     _extend_manager(manager.ExperimentManager)
+    if not ALGOS.keys().isdisjoint(argument.removeprefix("--algo=") for argument in sys.argv):
+        allow_local_imports(".")  # so that each Zoo command finds the user's heuristic, wrappers and --gym-packages
 
 
 def _extend_manager(cls: Any) -> None:
@@ -44,7 +53,8 @@ def _extend_manager(cls: Any) -> None:
     def init(self: Any, *args: Any, **kwargs: Any) -> None:
         stock_init(self, *args, **kwargs)
         if self.algo in ALGOS:
-            allow_local_imports(".")
+            # The Zoo evaluates MiniGrid with random actions, which its own policies need to get out of loops.
+            self.deterministic_eval = not self._is_atari
             zoo_default = self.config.endswith(f"{self.algo}.yml") and self.config not in (*args, *kwargs.values())
             self.config = str(SHIPPED / f"{self.algo}.yml") if zoo_default else find_conf_file(self.config)
 
@@ -54,8 +64,7 @@ def _extend_manager(cls: Any) -> None:
         if self.algo in ALGOS:
             for settings in (hyperparams, saved):
                 settings.update(read_numbers(settings))
-                if self.is_minigrid(self.env_name.gym_id):
-                    settings.setdefault("env_wrapper", "sb3_guided.envs.minigrid_views.OneHotView")
+                settings.update(needed_wrapper(self.env_name.gym_id) | settings)
             # The Zoo would evaluate on the env's default arguments: on another map, say.
             self.eval_env_kwargs = self.eval_env_kwargs or evaluation_env_kwargs(hyperparams)
         return hyperparams, saved

@@ -22,8 +22,7 @@ def sample_c51(trial: Any, n_actions: int, n_envs: int, additional_args: dict[st
     trial.suggest_float("exploration_fraction", 0.05, 0.6)
     trial.suggest_float("exploration_final_eps", 0.0, 0.2)
     trial.suggest_float("action_gap", 0.0, 0.9)
-    if not additional_args["using_her_replay_buffer"]:
-        trial.suggest_int("n_steps", 1, 8)
+    trial.suggest_int("n_steps", 1, 1 if additional_args["using_her_replay_buffer"] else 8)
     return convert(trial.params)
 
 

@@ -60,7 +60,7 @@ def test_normalised_rewards_set_the_support(algo):
 def test_reshaping_outside_vec_normalize_is_refused(algo):
     env = VecNormalize(make_vec_env(lambda: ToyEnv(IMAGE)), norm_obs=False)
     with pytest.raises(ValueError, match="Put it outermost"):
-        algo("CnnPolicy", env, **TINY).learn(4)
+        algo("CnnPolicy", env, **TINY)
 
 
 def test_each_env_tosses_its_own_coin(algo):
@@ -79,10 +79,27 @@ def test_schedules_go_on_after_loading(algo, tmp_path, reset_num_timesteps):
     assert loaded.exploration_rate == pytest.approx(0.4, abs=0.005)
 
 
+def test_training_in_pieces_follows_one_schedule(algo):
+    model = algo("MlpPolicy", ToyEnv(), exploration_fraction=1, exploration_final_eps=0, schedule_timesteps=400, **TINY)
+    assert [model.learn(100, reset_num_timesteps=False).exploration_rate for _ in range(3)] == [0.75, 0.5, 0.25]
+    model.restart_schedules()
+    assert model.learn(100, reset_num_timesteps=False).exploration_rate == 0.75
+
+
+def test_frozen_and_replaced_layers_are_honoured(algo):
+    model = algo("MlpPolicy", "CartPole-v1", **TINY)
+    first = model.q_net.q_net[0].requires_grad_(False)
+    before = first.weight.clone()
+    assert (model.learn(60).q_net.q_net[0].weight == before).all()
+    model.q_net.q_net[2], obs = th.nn.GELU(), th.randn(5, 4)
+    assert_close(model.q_net.probabilities(obs), model.q_net.logits(obs).softmax(-1))
+
+
 def test_a_new_run_restarts_the_schedules_and_a_continued_one_does_not(algo):
     model, seen = algo("MlpPolicy", ToyEnv(), **TINY).learn(100), []
-    for reset in (False, True):
-        model.learn(1000, lambda *_: seen.append(model.exploration_rate), reset_num_timesteps=reset)
+    with pytest.warns(UserWarning, match="schedule_timesteps"):
+        for reset in (False, True):
+            model.learn(1000, lambda *_: seen.append(model.exploration_rate), reset_num_timesteps=reset)
     assert seen == [0.02, 1.0]
 
 
@@ -118,6 +135,7 @@ def test_her():
         ({"v_max": float("inf")}, "v_max must be a finite number"),
         ({"n_steps": 0}, "n_steps must be a whole number of at least 1"),
         ({"gamma": "0.9"}, "gamma must be a finite number from 0 to 1"),
+        ({"learning_starts": "1k"}, "learning_starts"),
         ({"exploration_temperature": 0}, "exploration_temperature"),
     ],
 )

@@ -122,6 +122,11 @@ def test_a_checkpoint_predicts_where_the_heuristics_code_is_missing(workdir, mon
     assert done.stdout == "True\n" and "pass heuristic= to load()" in done.stderr
 
 
+def test_a_teachers_replay_buffer_stays_out_of_the_checkpoint(tmp_path):
+    HC51("MlpPolicy", "CartPole-v1", C51("MlpPolicy", "CartPole-v1"), **TINY).learn(40).save(tmp_path / "model")
+    assert (tmp_path / "model.zip").stat().st_size < 200_000
+
+
 def test_an_unpicklable_heuristic_does_not_stop_a_save(tmp_path):
     lock = threading.Lock()
     HC51("MlpPolicy", "CartPole-v1", lambda obs: int(lock.locked()), **TINY).save(tmp_path / "model")

@@ -3,6 +3,7 @@ from gymnasium import spaces
 
 from sb3_guided import HeuristicError, HeuristicReward, batched, check_heuristic
 from sb3_guided.cli import main
+from sb3_guided.heuristics import Advisor
 from tests.helpers import ToyEnv
 
 
@@ -17,6 +18,24 @@ def test_it_follows_advice_and_counts_it(space, action):
 def test_it_reports_the_true_return_behind_a_reward_wrapper():
     env = HeuristicReward(ToyEnv(reward=1.0), lambda obs: 0, bonus=5)
     assert check_heuristic(batched(lambda obs: [0]), env).mean_return == 7
+
+
+def test_a_stateful_heuristic_sees_the_live_env_that_it_holds():
+    class Peeking:
+        env = None
+
+        def reset(self):
+            pass
+
+        def __call__(self, obs):
+            return self.env.t % 3
+
+    heuristic = Peeking()
+    heuristic.env = ToyEnv(length=4)
+    check_heuristic(heuristic, heuristic.env, n_episodes=1)
+    assert heuristic.env.actions == [0, 1, 2, 0]
+    with pytest.raises(HeuristicError, match="through info"):
+        Advisor(heuristic, heuristic.env.action_space, n_envs=2)
 
 
 def test_an_endless_episode_is_cut_off():

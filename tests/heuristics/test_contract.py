@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch as th
@@ -110,6 +112,7 @@ def test_state_is_copied_and_reset_per_env(heuristic):
         (lambda action: lambda obs: action, {"action": 1}, [1, 1]),
         (lambda obs, info: info["a"], None, [2, 0]),
         (batched(lambda obs: obs[:, 0].astype(int) + 1), None, [1, 2]),
+        (partial(batched(lambda obs, add: obs[:, 0].astype(int) + add), add=1), None, [1, 2]),
         (batched(lambda obs, info: [{entry["a"]} for entry in info]), None, [2, 0]),
     ],
 )

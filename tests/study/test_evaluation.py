@@ -44,3 +44,9 @@ def test_an_on_policy_algorithm_cannot_train_past_the_budget():
     result, _ = execute(Run(TASK, "m", "ppo", {"policy": "MlpPolicy", "n_steps": 512}, 0))
     untrained, _ = execute(Run(TASK, "m", "ppo", {"policy": "MlpPolicy", "n_steps": 512, "learning_rate": 0}, 0))
     assert result.scores == untrained.scores
+
+
+def test_an_episode_that_never_ends_fails_the_run_with_the_remedy(monkeypatch):
+    monkeypatch.setattr("sb3_guided.study.evaluation.MAX_EPISODE_STEPS", 200)
+    with pytest.raises(RuntimeError, match="max_episode_steps"):
+        execute(Run(Task("cliff", "CliffWalking-v1", 100), "m", "c51", {"policy": "MlpPolicy"}, 0))

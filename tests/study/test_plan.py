@@ -50,6 +50,16 @@ def test_a_file_as_people_save_it(plan, text, how):
     assert plan(text, **how).runs == plan(SMALL).runs
 
 
+def test_other_keys_keep_their_type(plan):
+    study = plan(SMALL.replace("c51", "c51, hyperparams: {monitor_kwargs: {info_keywords: {0: 1}}}"))
+    assert study.runs[0].hyperparams["monitor_kwargs"] == {"info_keywords": {0: 1}}
+
+
+def test_stock_algorithms_get_our_view_of_any_minigrid_env(plan):
+    study = plan(SMALL.replace("CartPole-v1", "MiniGrid-LavaGapS7-v0").replace("c51", "ppo"))
+    assert study.runs[0].hyperparams["env_wrapper"].endswith("OneHotView")
+
+
 def test_method_names_stay_as_typed(plan):
     study = plan(SMALL + "  no: {algo: c51}\n  0.10: {algo: c51}\nseeds: 1\n")
     assert [run.method for run in study.runs] == ["a", "no", "0.10"]
@@ -71,6 +81,8 @@ def test_method_names_stay_as_typed(plan):
         ("algo: c51", "algo: c51, conf_file: paper/c51.yml", "no entry for CartPole-v1"),
         ("algo: c51", "algo: sac", "Cannot start on CartPole-v1.*Box"),
         ("  a: {algo: c51}", "  a: {algo: c51}\n  a: {algo: dqn}", "Line 5: 'a' is given twice"),
+        ("algo: c51", "algo: c51, hyperparams: {env_kwargs: 3}", "env_kwargs must be"),
+        ("c51}", "c51}\n  b: {algo: c51, hyperparams: {env_kwargs: {sutton_barto_reward: true}}}", "different envs"),
         ("  a:", "\ta:", "indent with spaces"),
         ("100", "50,000", "n_timesteps must be a whole number"),
         ("100", "100\nseeds: [1, 1]", "repeats a seed"),
@@ -100,6 +112,9 @@ def test_only_what_can_change_scores_changes_the_fingerprint(plan, workdir, monk
 
     text = SMALL + "  b: {algo: hc51, hyperparams: {heuristic: edited_rules.rule}}\nseeds: 1\n"
     before = fingerprints(text)
+    (workdir / "other_rules.py").write_text("rule = lambda obs: 1")
+    another = "  c: {algo: hc51, hyperparams: {heuristic: other_rules.rule}}\nseeds"
+    assert fingerprints(text.replace("seeds", another))[:2] == before[:2]
     for after, changed in [
         (fingerprints(text + "threshold: 5\n"), [False, False, False]),
         (fingerprints(text.replace("algo: c51", "algo: c51, hyperparams: {gamma: 0.5}")), [True, False, False]),

@@ -46,7 +46,6 @@ def test_a_users_own_env_heuristic_and_yaml_in_subprocesses(tmp_path):
         *options,
         "--save-replay-buffer",
         cwd=tmp_path,
-        PYTHONPATH=".",
     )
     buffer = np.load(tmp_path / "logs/hc51/Mine-v0_1/replay_buffer.pkl", allow_pickle=True)
     assert buffer.size() == 100 and buffer.advice[:100, :, 3].all()

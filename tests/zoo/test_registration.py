@@ -12,7 +12,7 @@ from sb3_guided.zoo.config import SHIPPED, read_conf_file, read_numbers
 ENTRIES = [
     (file, env_id)
     for file in ("c51.yml", "hc51.yml", "paper/c51.yml", "paper/hc51.yml", "paper/reward_machine.yml")
-    for env_id in read_conf_file(SHIPPED / file).keys() - {"default"}
+    for env_id in read_conf_file(SHIPPED / file).keys() - {"default", "atari"}
 ]
 
 
@@ -51,6 +51,10 @@ def test_evaluation_shares_the_map_but_not_the_training_time_limit(workdir):
     model, _ = office.setup_experiment()
     specs = [env.get_attr("spec")[0] for env in (model.env, office.callbacks[-1].eval_env)]
     assert [(spec.kwargs["map_seed"], spec.max_episode_steps) for spec in specs] == [(4, 9), (4, None)]
+
+
+def test_minigrid_is_evaluated_greedily_for_our_algorithms_only():
+    assert [manager(algo, "MiniGrid-DoorKey-8x8-v0").deterministic_eval for algo in ("hc51", "ppo")] == [True, False]
 
 
 def test_registering_twice_changes_nothing():
