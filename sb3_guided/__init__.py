@@ -5,7 +5,7 @@ from sb3_guided.baselines import HeuristicReward
 from sb3_guided.buffers import GuidedReplayBuffer
 from sb3_guided.c51 import C51, HC51
 from sb3_guided.heuristics import HeuristicError, HeuristicReport, batched, check_heuristic
-from sb3_guided.zoo import register
+from sb3_guided.zoo import load_zoo_agent, register
 
 __version__ = "0.1.0"
 __all__ = [
@@ -18,5 +18,6 @@ __all__ = [
     "batched",
     "check_heuristic",
     "envs",
+    "load_zoo_agent",
     "register",
 ]

@@ -16,7 +16,7 @@ from stable_baselines3.common.utils import obs_as_tensor
 from sb3_guided.buffers import GuidedReplayMixin
 from sb3_guided.c51.policies import C51Policy, CategoricalQNetwork, CnnPolicy, MlpPolicy, MultiInputPolicy
 from sb3_guided.c51.support import Support
-from sb3_guided.common.checks import check_number, refuse_raw_minigrid
+from sb3_guided.common.checks import check_numbers, refuse_raw_minigrid
 from sb3_guided.common.clock import Clock
 from sb3_guided.common.optimizer import apply_gradients
 from sb3_guided.common.threads import threads_for
@@ -137,25 +137,13 @@ class C51(GuidedReplayMixin, DQN):
 
     def _check_settings(self) -> None:
         """Called from ``_setup_model``, because ``load(**kwargs)`` bypasses ``__init__``."""
-        for name in ("buffer_size", "batch_size", "n_steps"):
-            check_number(name, getattr(self, name), 1, whole=True)
-        for name in ("gamma", "tau", "action_gap", "best_fraction", "exploration_initial_eps", "exploration_final_eps"):
-            check_number(name, getattr(self, name), 0, 1)
-        for name in (
-            "mean_loss",
-            "novelty_bonus",
-            "exploration_spread",
-            "exploration_fraction",
-            "learning_starts",
-            "target_update_interval",
-        ):
-            check_number(name, getattr(self, name), 0)
-        check_number("gradient_steps", self.gradient_steps, -1, whole=True)
-        for name in ("v_min", "v_max"):
-            check_number(name, getattr(self, name) or 0)
-        for name in ("max_grad_norm", "exploration_temperature", "schedule_timesteps"):
-            if getattr(self, name) is not None:
-                check_number(name, getattr(self, name), 1e-9)
+        check_numbers(self, "buffer_size batch_size n_steps", 1, whole=True)
+        check_numbers(self, "gradient_steps", -1, whole=True)
+        check_numbers(self, "gamma tau action_gap best_fraction exploration_initial_eps exploration_final_eps", 0, 1)
+        check_numbers(self, "learning_starts target_update_interval exploration_fraction exploration_spread", 0)
+        check_numbers(self, "mean_loss novelty_bonus", 0)
+        check_numbers(self, "max_grad_norm exploration_temperature schedule_timesteps", 1e-9, optional=True)
+        check_numbers(self, "v_min v_max", optional=True)
         if self.v_min is not None and self.v_max is not None and self.v_min >= self.v_max:
             raise ValueError(f"v_min={self.v_min} must be below v_max={self.v_max}. Leave both out to have them fitted.")
 
@@ -210,7 +198,9 @@ class C51(GuidedReplayMixin, DQN):
         self.clock.length = self.schedule_timesteps or self.clock.length
         self._has_learned = True
         self._update_schedules()
-        self._place_atoms()  # loaded weights bring their atoms, and the user may have set others
+        assert self.support is not None
+        self.support.cover(*self.q_net.atoms[[0, -1]].tolist())  # weights from set_parameters bring their own atoms
+        self._place_atoms()
         with threads_for(self.q_net, self.batch_size):
             name = tb_log_name or type(self).__name__
             return super().learn(total_timesteps, callback, log_interval, name, reset_num_timesteps, progress_bar)

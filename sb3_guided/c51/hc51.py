@@ -12,7 +12,7 @@ from stable_baselines3.common.type_aliases import GymEnv
 from sb3_guided.buffers import GuidedReplayBuffer
 from sb3_guided.c51.c51 import C51
 from sb3_guided.c51.policies import C51Policy
-from sb3_guided.common.checks import check_number
+from sb3_guided.common.checks import check_numbers
 from sb3_guided.common.guidance import GuidanceMixin
 from sb3_guided.functional.categorical import expectation_gradient
 from sb3_guided.functional.guidance import distillation_gradient, product, shift, sigmoid_rho
@@ -69,11 +69,11 @@ class HC51(GuidanceMixin, C51):
 
     def _check_settings(self) -> None:
         super()._check_settings()
-        check_number("rho_max", self.rho_max, 0, 1)
+        check_numbers(self, "rho_max", 0, 1)
         if self.rho_max in (0, 1):
             raise ValueError(f"rho_max={self.rho_max} would put some actions out of reach. Use a value such as 0.95.")
-        check_number("distillation", self.distillation, 0)
-        check_number("guidance_fraction", self.guidance_fraction or 0, 0)
+        check_numbers(self, "distillation", 0)
+        check_numbers(self, "guidance_fraction", 0, optional=True)
         if self.h_exploitation not in ("shift", "product", None):
             raise ValueError(f"h_exploitation must be 'shift', 'product' or None (null in YAML), not {self.h_exploitation!r}.")
         if self.distillation and not issubclass(self.replay_buffer_class or GuidedReplayBuffer, GuidedReplayBuffer):

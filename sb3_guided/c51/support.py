@@ -31,6 +31,11 @@ class Support:
         self.floor, self.ceiling = 0.0, 0.0
         self.warned = False
 
+    def cover(self, low: float, high: float) -> None:
+        """Move the open ends out to at least this interval."""
+        self.low = min(self.low, low) if self.v_min is None else self.low
+        self.high = max(self.high, high) if self.v_max is None else self.high
+
     def fit(self, rewards: np.ndarray, discounts: np.ndarray, next_values: np.ndarray) -> bool:
         """Take in a batch, and say whether the interval changed.
 
@@ -50,10 +55,10 @@ class Support:
         before = (self.low, self.high)
         margin = self.MARGIN * (self.high - self.low)
         room = max(highest, self.high) - min(lowest, self.low)
-        if self.v_min is None and lowest < self.low + margin:
-            self.low = min(self.low, max(self.floor, lowest - room))
-        if self.v_max is None and highest > self.high - margin:
-            self.high = max(self.high, min(self.ceiling, highest + room))
+        self.cover(
+            max(self.floor, lowest - room) if lowest < self.low + margin else self.low,
+            min(self.ceiling, highest + room) if highest > self.high - margin else self.high,
+        )
         self._warn_of_clipping(lowest, highest)
         return (self.low, self.high) != before
 

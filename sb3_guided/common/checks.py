@@ -7,10 +7,17 @@ from typing import Any
 from gymnasium import spaces
 
 
-def check_number(name: str, value: Any, low: float = -math.inf, high: float = math.inf, *, whole: bool = False) -> None:
-    if not (isinstance(value, Integral if whole else Real) and math.isfinite(value) and low <= float(value) <= high):
-        limits = f" from {low:g} to {high:g}" if high < math.inf else f" of at least {low:g}" if low > -math.inf else ""
-        raise ValueError(f"{name} must be a {'whole' if whole else 'finite'} number{limits}, not {value!r}.")
+def check_numbers(
+    model: Any, names: str, low: float = -math.inf, high: float = math.inf, *, whole: bool = False, optional: bool = False
+) -> None:
+    """:param names: Attributes of ``model``, separated by spaces"""
+    for name in names.split():
+        value = getattr(model, name)
+        if optional and value is None:
+            continue
+        if not (isinstance(value, Integral if whole else Real) and math.isfinite(value) and low <= float(value) <= high):
+            limits = f" from {low:g} to {high:g}" if high < math.inf else f" of at least {low:g}" if low > -math.inf else ""
+            raise ValueError(f"{name} must be a {'whole' if whole else 'finite'} number{limits}, not {value!r}.")
 
 
 def refuse_raw_minigrid(env: Any) -> None:

@@ -46,6 +46,12 @@ def test_a_support_that_fits_is_not_reported():
     assert (model.support.low, model.support.high) == (-10, 0)
 
 
+def test_copied_weights_keep_their_support():
+    trained, fresh = (C51("MlpPolicy", ToyEnv(reward=-1.0), **QUICK) for _ in range(2))
+    fresh.set_parameters(trained.learn(100).get_parameters())
+    assert fresh.learn(4).q_net.atoms[0] == trained.q_net.atoms[0] < -5
+
+
 def test_no_reward_at_all_gives_no_nan():
     model = C51("MlpPolicy", ToyEnv(), **QUICK).learn(200)
     assert all(parameter.isfinite().all() for parameter in model.q_net.parameters())

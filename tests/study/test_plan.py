@@ -3,6 +3,7 @@ import sys
 import pytest
 
 from sb3_guided.cli import main
+from sb3_guided.study.file import read_study_file
 from sb3_guided.study.model import StudyError
 from sb3_guided.study.plan import plan_study
 from sb3_guided.zoo.config import SHIPPED
@@ -50,9 +51,9 @@ def test_a_file_as_people_save_it(plan, text, how):
     assert plan(text, **how).runs == plan(SMALL).runs
 
 
-def test_other_keys_keep_their_type(plan):
-    study = plan(SMALL.replace("c51", "c51, hyperparams: {monitor_kwargs: {info_keywords: {0: 1}}}"))
-    assert study.runs[0].hyperparams["monitor_kwargs"] == {"info_keywords": {0: 1}}
+def test_other_keys_keep_their_type(workdir):
+    (workdir / "study.yml").write_text(SMALL.replace("c51", "hc51, hyperparams: {heuristic_kwargs: {table: {0: 1}}}"))
+    assert read_study_file(workdir / "study.yml").methods[0].hyperparams == {"heuristic_kwargs": {"table": {0: 1}}}
 
 
 def test_stock_algorithms_get_our_view_of_any_minigrid_env(plan):
