@@ -30,6 +30,7 @@ test-sb3: $(SB3_SUITE)
 
 bench: $(VENV)/.installed
 	$(BIN)/python tests/benchmarks/speed.py
+	$(BIN)/python tests/benchmarks/parallel.py
 
 # Runs the shipped studies, and renews their summaries and pictures in docs/results/.
 studies: $(VENV)/.installed

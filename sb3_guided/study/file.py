@@ -14,6 +14,7 @@ from sb3_guided.zoo.config import read_numbers
 
 #: Keys of the whole study that an env's entry can override.
 TASK_KEYS = ("n_timesteps", "threshold", "n_evaluations", "eval_episodes", "final_episodes")
+MAY_BE_EMPTY = ("hyperparams", "env_kwargs", "gym_packages", "threshold")
 MAX_SEEDS = 1000
 
 
@@ -84,14 +85,16 @@ def read_study_file(path: Path) -> StudyFile:
 
 
 def _mapping(value: Any, required: tuple[str, ...], optional: tuple[str, ...]) -> dict[str, Any]:
-    """``value`` with its keys checked. A key with nothing after it counts as left out."""
+    """``value`` with its keys checked, less those that may stand empty and do."""
     if not isinstance(value, dict):
         raise StudyError(f"Expected 'key: value' pairs with {' and '.join(required)}, not {value!r}.")
     for key in value:
         if key not in required + optional:
             raise unknown("key", key, required + optional)
+        if value[key] is None and key not in MAY_BE_EMPTY:
+            raise StudyError(f"The key {key!r} has no value. Give it one, or remove the line.")
     for key in required:
-        if value.get(key) is None:
+        if key not in value:
             raise StudyError(f"The key {key!r} is missing.")
     return {key: item for key, item in value.items() if item is not None}
 
@@ -108,10 +111,18 @@ def optional_dict(entry: dict[str, Any], key: str) -> dict[str, Any]:
     return value
 
 
+def _number(value: Any) -> float:
+    """NaN for anything but a number, which may be in quotes."""
+    try:
+        return float(str(value))
+    except ValueError:
+        return math.nan
+
+
 def _whole(value: Any, key: str, least: int = 1, most: float = 10**12) -> int:
-    if isinstance(value, bool) or not isinstance(value, (int, float)) or not least <= value <= most or value % 1:
+    if not least <= (number := _number(value)) <= most or number % 1:
         raise StudyError(f"{key} must be a whole number from {least} to {most:_}, not {value!r}.")
-    return int(value)
+    return int(number)
 
 
 def _seeds(value: Any) -> list[int]:
@@ -131,9 +142,9 @@ def _task(value: Any, shared: dict[str, Any]) -> Task:
         if "n_timesteps" not in entry:
             raise StudyError("The key 'n_timesteps' is missing. Set it for the study or for this env.")
         counts = {key: _whole(entry[key], key) for key in TASK_KEYS if key in entry and key != "threshold"}
-        threshold = entry.get("threshold")
-        if threshold is not None and (type(threshold) not in (int, float) or not math.isfinite(threshold)):
-            raise StudyError(f"threshold must be a number such as 0.9, not {threshold!r}.")
+        threshold = _number(entry["threshold"]) if "threshold" in entry else None
+        if threshold is not None and not math.isfinite(threshold):
+            raise StudyError(f"threshold must be a number such as 0.9, not {entry['threshold']!r}.")
         env_id = str(entry["id"])
         task = Task(
             str(entry.get("name", env_id)),

@@ -4,7 +4,6 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
@@ -18,14 +17,6 @@ DASHES = ("--", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 4)))
 
 def _text(name: str, width: int) -> str:
     return textwrap.fill(textwrap.shorten(name, 3 * width), width).replace("$", r"\$")
-
-
-def _training_curve(returns: list[float | None]) -> list[float]:
-    """Where no episode ended between two checkpoints, the last known value stands."""
-    curve = [np.nan]
-    for value in returns:
-        curve.append(curve[-1] if value is None else value)
-    return curve[1:]
 
 
 def _draw(axes: Any, row: Row, curves: list[Any], style: int) -> Any:
@@ -47,9 +38,9 @@ def plot_task(rows: list[Row], methods: list[str], path: Path) -> None:
     lines = []
     for index, row in enumerate(rows):
         if row.learns:
-            style, results = methods.index(row.method), row.results.values()
-            lines.append(_draw(alone, row, [result.scores for result in results], style))
-            _draw(training, row, [_training_curve(result.training_returns) for result in results], style)
+            style = methods.index(row.method)
+            lines.append(_draw(alone, row, [result.scores for result in row.results.values()], style))
+            _draw(training, row, row.training_curves, style)
         else:
             dashes = DASHES[sum(not earlier.learns for earlier in rows[:index]) % len(DASHES)]
             for axes in (training, alone):

@@ -12,12 +12,13 @@ from sb3_guided.study.plots import plot_task
 from sb3_guided.study.statistics import Estimate, Row
 from sb3_guided.study.store import file_name
 
-FIGURES = ("final_score", "area_under_curve", "steps_to_threshold", "seconds_to_threshold")
+FIGURES = ("final_score", "area_under_curve", "training_return", "steps_to_threshold", "seconds_to_threshold")
 METHOD = (
     "A score is the mean true return of the deterministic policy alone, on held-out episodes that all methods share. "
     "The heuristic alone acts at random where it has no advice. Final score and area (the curve's mean height) are means "
     "over seeds. Steps and seconds are medians, at the first checkpoint that reaches the threshold; seconds leave out "
-    "evaluation. Brackets and bands are 95% bootstrap intervals over seeds."
+    "evaluation. Brackets and bands are 95% bootstrap intervals over seeds. "
+    '"In training" is the return of the last training episodes, with the help of the guide and the noise of exploration.'
 )
 
 
@@ -31,8 +32,8 @@ def csv_text(text: str) -> str:
 
 
 def number(value: float) -> str:
-    if math.isinf(value):
-        return "never"
+    if not math.isfinite(value):
+        return "never" if value == math.inf else "none"
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
@@ -65,7 +66,7 @@ def _with_interval(estimate: Estimate) -> str:
 
 def table(rows: list[Row]) -> list[list[str]]:
     """One task's header and rows, as plain text."""
-    header = ["Method", "Final score", "Each seed", "Area"]
+    header = ["Method", "Final score", "Each seed", "Area", "In training"]
     if (threshold := rows[0].task.threshold) is not None:
         header += [f"Steps to {threshold:g}", "Seconds", "Reached"]
     lines = [header]

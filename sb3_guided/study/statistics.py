@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,6 +60,14 @@ class Row:
             return []
         return [first_reached(self.task.checkpoints, result.scores, self.task.threshold) for result in self.results.values()]
 
+    @property
+    def training_curves(self) -> list[list[float]]:
+        """Where no episode ended between two checkpoints, the last known return stands."""
+        curves = [
+            [math.nan if value is None else value for value in result.training_returns] for result in self.results.values()
+        ]
+        return [list(accumulate(curve, lambda last, value: last if math.isnan(value) else value)) for curve in curves]
+
     def estimates(self) -> dict[str, Estimate]:
         """Scores are means. Costs are medians, since a seed that never reaches the threshold has no finite one."""
         results = self.results.values()
@@ -66,6 +75,8 @@ class Row:
             "final_score": bootstrap(self.final_scores),
             "area_under_curve": bootstrap([area_under_curve(self.task.checkpoints, result.scores) for result in results]),
         }
+        if self.learns:
+            estimates["training_return"] = bootstrap([curve[-1] for curve in self.training_curves])
         if self.task.threshold is not None and self.learns:
             seconds = [first_reached(result.seconds, result.scores, self.task.threshold) for result in results]
             estimates["steps_to_threshold"] = bootstrap(self.steps_to_threshold, np.median)

@@ -44,6 +44,7 @@ def test_each_method_runs_on_each_seed_and_the_heuristic_once(plan):
     [
         (SMALL.replace("100", "1e2"), {"encoding": "utf-8-sig", "newline": "\r\n"}),
         (SMALL.replace("100", "1_00") + "# caf\u00e9\nthreshold:\n", {"encoding": "utf-16"}),
+        (SMALL.replace("100", "'100'"), {}),
         (SMALL.replace("100", "100.0") + "seeds: [0, 1, 2]\n", {}),
     ],
 )
@@ -80,6 +81,7 @@ def test_method_names_stay_as_typed(plan):
         ("algo: c51", "algo: c51, hyperparams: {n_timesteps: 9}", "same budget"),
         ("algo: c51", "algo: c51, conf_file: nowhere.yml", "Cannot read conf_file"),
         ("algo: c51", "algo: c51, conf_file: paper/c51.yml", "no entry for CartPole-v1"),
+        ("algo: c51", "algo: c51, conf_file: ", "'conf_file' has no value"),
         ("algo: c51", "algo: sac", "Cannot start on CartPole-v1.*Box"),
         ("  a: {algo: c51}", "  a: {algo: c51}\n  a: {algo: dqn}", "Line 5: 'a' is given twice"),
         ("algo: c51", "algo: c51, hyperparams: {env_kwargs: 3}", "env_kwargs must be"),

@@ -29,6 +29,7 @@ def test_summary_figures(tmp_path):
     assert float(row["area_under_curve"]) == pytest.approx((5 + 2.5 + 0.25) / 3)
     assert [row[f"steps_to_threshold{part}"] for part in ("", "_low", "_high")] == ["100", "50", "inf"]
     assert (row["seconds_to_threshold"], row["n_reached"], row["final_by_seed"]) == ("3", "2", "0=8 1=6 2=1")
+    assert row["training_return"] == "1"
     assert "| m | 5 (1 to 8) | 8, 6, 1 |" in (tmp_path / "report.md").read_text()
     assert (tmp_path / "CartPole-v1.png").read_bytes()[1:4] == b"PNG"
 
