@@ -26,7 +26,9 @@ CartPole-v1: &classic
   n_timesteps: 50_000
   learning_rate: lin_1e-3
 
-Acrobot-v1: *classic
+Acrobot-v1:
+  <<: *classic
+  n_timesteps: 100_000
 
 MountainCar-v0:
   <<: *classic

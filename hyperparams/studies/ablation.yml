@@ -1,5 +1,7 @@
-# HC51 as shipped, with one part changed at a time. The budget is short, so that the differences show.
-envs: [MiniGrid-DoorKey-16x16-v0]
+# HC51 as shipped, with one part changed at a time. The budgets are short, so that the differences show.
+envs:
+  - &large MiniGrid-DoorKey-16x16-v0
+  - {id: MiniGrid-DoorKey-8x8-4Keys-v0, n_timesteps: 80_000, n_evaluations: 2, final_episodes: 100}
 seeds: 3
 n_timesteps: 60_000
 n_evaluations: 3
@@ -7,15 +9,15 @@ eval_episodes: 16
 final_episodes: 48
 methods:
   shipped: {algo: hc51}
-  one-step: {algo: hc51, hyperparams: {n_steps: 1}}
+  one-step: {algo: hc51, envs: [*large], hyperparams: {n_steps: 1}}
   no-action-gap: {algo: hc51, hyperparams: {action_gap: 0}}
-  no-distillation: {algo: hc51, hyperparams: {distillation: 0}}
+  no-distillation: {algo: hc51, envs: [*large], hyperparams: {distillation: 0}}
   no-best-episodes: {algo: hc51, hyperparams: {best_fraction: 0}}
   no-spread: {algo: hc51, hyperparams: {exploration_spread: 0}}
   no-h-exploration: {algo: hc51, hyperparams: {h_exploration: false}}
   no-layer-norm: {algo: hc51, hyperparams: {policy_kwargs: {layer_norm: false}}}
   no-dueling: {algo: hc51, hyperparams: {policy_kwargs: {dueling: false}}}
   no-time-limit: {algo: hc51, hyperparams: {env_kwargs: {}}}
-  with-mean-loss: {algo: hc51, hyperparams: {mean_loss: 1000}}
-  with-product: {algo: hc51, hyperparams: {h_exploitation: product}}
-  float32: {algo: hc51, hyperparams: {policy_kwargs: {mixed_precision: false}}}
+  with-mean-loss: {algo: hc51, envs: [*large], hyperparams: {mean_loss: 1000}}
+  with-product: {algo: hc51, envs: [*large], hyperparams: {h_exploitation: product}}
+  float32: {algo: hc51, envs: [*large], hyperparams: {policy_kwargs: {mixed_precision: false}}}

@@ -12,5 +12,6 @@ methods:
     conf_file: paper/hc51.yml
     hyperparams: &shortened {n_envs: 8, train_freq: 1, gradient_steps: 2, learning_starts: 5000, target_update_interval: 1000}
   final-epsilon-0_05: {algo: hc51, conf_file: paper/hc51.yml, hyperparams: {<<: *shortened, exploration_final_eps: 0.05}}
+  final-epsilon-0_3: {algo: hc51, conf_file: paper/hc51.yml, hyperparams: {<<: *shortened, exploration_final_eps: 0.3}}
   exploration-only: {algo: hc51, conf_file: paper/hc51.yml, hyperparams: {<<: *shortened, h_exploitation: null}}
   exploitation-only: {algo: hc51, conf_file: paper/hc51.yml, hyperparams: {<<: *shortened, h_exploration: false}}
