@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -63,10 +62,13 @@ class Row:
     @property
     def training_curves(self) -> list[list[float]]:
         """Where no episode ended between two checkpoints, the last known return stands."""
-        curves = [
-            [math.nan if value is None else value for value in result.training_returns] for result in self.results.values()
-        ]
-        return [list(accumulate(curve, lambda last, value: last if math.isnan(value) else value)) for curve in curves]
+        curves = []
+        for result in self.results.values():
+            curve = [math.nan]
+            for value in result.training_returns:
+                curve.append(curve[-1] if value is None else value)
+            curves.append(curve[1:])
+        return curves
 
     def estimates(self) -> dict[str, Estimate]:
         """Scores are means. Costs are medians, since a seed that never reaches the threshold has no finite one."""
