@@ -1,12 +1,11 @@
 """Categorical DQN."""
 
-import warnings
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import torch as th
 from gymnasium import spaces
-from stable_baselines3 import DQN
+from stable_baselines3 import DQN, HerReplayBuffer
 from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.noise import ActionNoise
 from stable_baselines3.common.policies import BasePolicy
@@ -31,7 +30,8 @@ class C51(GuidedReplayMixin, DQN):
     :param v_min: The lowest return that the distributions cover. ``None`` fits it to the task
     :param v_max: The highest, likewise
     :param action_gap: Each target is lowered by this share of how far its action falls short of the best one
-        (advantage learning). The best action keeps its value, and stands out from the others
+        (advantage learning). The best action keeps its value, and stands out from the others. By default 0.9,
+        or 0 with HER, which it slows down
     :param mean_loss: The weight of half the squared error of the distribution's mean, as a share of the support's width.
         Cross-entropy alone does not see how far off a prediction is
     :param best_fraction: The share of each batch that comes from better-than-average episodes
@@ -85,7 +85,7 @@ class C51(GuidedReplayMixin, DQN):
         *,
         v_min: float | None = None,
         v_max: float | None = None,
-        action_gap: float = 0.9,
+        action_gap: float | None = None,
         mean_loss: float = 1000.0,
         best_fraction: float = 0.25,
         novelty_bonus: float = 0.0,
@@ -96,7 +96,8 @@ class C51(GuidedReplayMixin, DQN):
         refuse_raw_minigrid(env)
         self.v_min = v_min
         self.v_max = v_max
-        self.action_gap = action_gap
+        hindsight = replay_buffer_class is not None and issubclass(replay_buffer_class, HerReplayBuffer)
+        self.action_gap = action_gap if action_gap is not None else 0.0 if hindsight else 0.9
         self.mean_loss = mean_loss
         self.best_fraction = best_fraction
         self.novelty_bonus = novelty_bonus
@@ -189,12 +190,6 @@ class C51(GuidedReplayMixin, DQN):
         """Train. Schedules go on from where they were after ``load``, and with ``reset_num_timesteps=False``."""
         if self.clock.steps == 0 or (reset_num_timesteps and self._has_learned):
             self.clock = Clock(length=total_timesteps)
-        elif self.schedule_timesteps is None and self.clock.length <= self.clock.steps < 2 * self.clock.length:
-            warnings.warn(
-                f"Exploration and guidance faded over the first {self.clock.length:,} steps, and stay at their final values. "
-                "To train in pieces, set schedule_timesteps to their total. To fade anew, call restart_schedules().",
-                stacklevel=2,
-            )
         self.clock.length = self.schedule_timesteps or self.clock.length
         self._has_learned = True
         self._update_schedules()

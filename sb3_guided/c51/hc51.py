@@ -1,5 +1,6 @@
 """Heuristic-guided C51."""
 
+import warnings
 from collections import deque
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -90,6 +91,16 @@ class HC51(GuidanceMixin, C51):
         self._preference_atoms = self._unit_atoms / self.TEMPERATURE
         self._recent_advice: deque[np.ndarray] = deque(maxlen=max(1000 // self.n_envs, 1))
         self._recent_choices: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=self._recent_advice.maxlen)
+
+    def _setup_learn(self, *args: Any, **kwargs: Any) -> Any:
+        just_ran_out = self.clock.length <= self.clock.steps < 2 * self.clock.length
+        if just_ran_out and self.guidance_weight == 0 and self.schedule_timesteps is None:
+            warnings.warn(
+                f"Guidance faded within the first {self.clock.length:,} steps, and stays off. To train in pieces, set "
+                "schedule_timesteps to their total. To be guided anew, call restart_schedules().",
+                stacklevel=5,
+            )
+        return super()._setup_learn(*args, **kwargs)
 
     def _update_schedules(self) -> None:
         super()._update_schedules()

@@ -97,9 +97,8 @@ def test_frozen_and_replaced_layers_are_honoured(algo):
 
 def test_a_new_run_restarts_the_schedules_and_a_continued_one_does_not(algo):
     model, seen = algo("MlpPolicy", ToyEnv(), **TINY).learn(100), []
-    with pytest.warns(UserWarning, match="schedule_timesteps"):
-        for reset in (False, True):
-            model.learn(1000, lambda *_: seen.append(model.exploration_rate), reset_num_timesteps=reset)
+    for reset in (False, True):
+        model.learn(1000, lambda *_: seen.append(model.exploration_rate), reset_num_timesteps=reset)
     assert seen == [0.02, 1.0]
 
 

@@ -107,6 +107,12 @@ def test_guidance_is_logged(tmp_path):
     assert (last["guidance/weight"], last["guidance/advice_rate"], last["guidance/agreement"]) == (0.5, 0.5, 1.0)
 
 
+def test_training_on_after_guidance_has_faded_says_so():
+    model = HC51("MlpPolicy", ToyEnv(), lambda obs: 0, **TINY).learn(40)
+    with pytest.warns(UserWarning, match="schedule_timesteps"):
+        model.learn(40, reset_num_timesteps=False)
+
+
 def test_the_papers_weight_is_epsilon():
     model = HC51("MlpPolicy", ToyEnv(), lambda obs: 0, guidance_fraction=None, exploration_final_eps=0.2, **TINY).learn(40)
     assert model.guidance_weight == 0.2
