@@ -58,6 +58,7 @@ def plot_task(rows: list[Row], methods: list[str], path: Path) -> None:
         axes.set(xlabel="Environment steps", xlim=(0, task.n_timesteps))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.grid(color="0.92")
+        axes.set_axisbelow(True)
         axes.spines[["top", "right"]].set_visible(False)
     alone.set_ylabel("Return")
     figure.suptitle(_text(task.name, 80), fontsize=12)
