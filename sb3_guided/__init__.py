@@ -4,13 +4,18 @@ from sb3_guided import envs
 from sb3_guided.baselines import HeuristicReward
 from sb3_guided.buffers import GuidedReplayBuffer
 from sb3_guided.c51 import C51, HC51
+from sb3_guided.dsac import DSAC, HDSAC
+from sb3_guided.dt import DTSAC, prefill
 from sb3_guided.heuristics import HeuristicError, HeuristicReport, batched, check_heuristic
 from sb3_guided.zoo import load_zoo_agent, register
 
 __version__ = "0.1.0"
 __all__ = [
     "C51",
+    "DSAC",
+    "DTSAC",
     "HC51",
+    "HDSAC",
     "GuidedReplayBuffer",
     "HeuristicError",
     "HeuristicReport",
@@ -19,5 +24,6 @@ __all__ = [
     "check_heuristic",
     "envs",
     "load_zoo_agent",
+    "prefill",
     "register",
 ]

@@ -5,12 +5,16 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+import pytest
+import torch as th
 from gymnasium import spaces
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
 #: Settings that make a model quick to build and to update.
 TINY = {"policy_kwargs": {"net_arch": [16]}, "learning_starts": 20, "batch_size": 16, "buffer_size": 2000, "seed": 0}
+IMAGE = spaces.Box(0, 255, (36, 36, 3), "uint8")
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not th.cuda.is_available(), reason="needs a GPU"))]
 
 
 def run(*command, cwd, check=True, **env):
@@ -21,6 +25,17 @@ def run(*command, cwd, check=True, **env):
     )
     assert done.returncode == 0 or not check, done.stdout + done.stderr
     return done
+
+
+class Counter:
+    """A controller with state: 16 on an episode's first step, 17 on the next, and so on."""
+
+    def reset(self):
+        self.count = 15
+
+    def __call__(self, obs):
+        self.count += 1
+        return self.count
 
 
 class ToyEnv(gym.Env):

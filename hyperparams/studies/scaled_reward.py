@@ -1,4 +1,4 @@
-"""For c51.yml."""
+"""For c51.yml and pendulum_scaled.yml."""
 
 from typing import Any, SupportsFloat
 

@@ -2,23 +2,31 @@
 
 from typing import Any
 
+from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.preprocessing import get_obs_shape
 
+from sb3_guided.buffers.interruption import interrupt_episodes
 from sb3_guided.buffers.replay import GuidedReplayBuffer
 
 
 class GuidedReplayMixin(OffPolicyAlgorithm):
-    """Builds the buffer from the model's settings, and keeps separate episodes apart in it."""
+    """Builds the buffer from the model's settings, stores a guided model's advice in it, and keeps episodes apart."""
 
     best_fraction: float
-    novelty_bonus: float
+    novelty_bonus = 0.0
     #: Whether the last rollout was cut off, which drops a transition.
     _cut_off = False
 
     def _buffer_settings(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in ("n_steps", "gamma", "best_fraction", "novelty_bonus")}
         return own | self.replay_buffer_kwargs
+
+    def _require_stored_advice(self, remedy: str) -> None:
+        if not issubclass(self.replay_buffer_class or GuidedReplayBuffer, GuidedReplayBuffer):
+            raise ValueError(
+                f"Guided updates need a buffer that stores advice. Leave out replay_buffer_class, or set {remedy}."
+            )
 
     def _setup_model(self) -> None:
         normalizer = self._vec_normalize_env
@@ -45,9 +53,14 @@ class GuidedReplayMixin(OffPolicyAlgorithm):
             self._last_obs, self._cut_off = None, False
         previous_obs = self._last_obs
         result = super()._setup_learn(*args, **kwargs)
-        if self._last_obs is not previous_obs and isinstance(self.replay_buffer, GuidedReplayBuffer):
-            self.replay_buffer.interrupt_episodes()
+        if self._last_obs is not previous_obs:
+            interrupt_episodes(self.replay_buffer)
         return result
+
+    def _store_transition(self, replay_buffer: ReplayBuffer, *args: Any, **kwargs: Any) -> None:
+        super()._store_transition(replay_buffer, *args, **kwargs)
+        if isinstance(replay_buffer, GuidedReplayBuffer) and (advice := getattr(self, "_advice", None)) is not None:
+            replay_buffer.attach_advice(advice)
 
     def collect_rollouts(self, *args: Any, **kwargs: Any) -> Any:
         self._cut_off = True

@@ -1,6 +1,6 @@
 """Categorical DQN."""
 
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 import torch as th
@@ -9,22 +9,19 @@ from stable_baselines3 import DQN, HerReplayBuffer
 from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.noise import ActionNoise
 from stable_baselines3.common.policies import BasePolicy
-from stable_baselines3.common.type_aliases import GymEnv, MaybeCallback, Schedule
+from stable_baselines3.common.type_aliases import GymEnv, Schedule
 from stable_baselines3.common.utils import obs_as_tensor
 
 from sb3_guided.buffers import GuidedReplayMixin
 from sb3_guided.c51.policies import C51Policy, CategoricalQNetwork, CnnPolicy, MlpPolicy, MultiInputPolicy
 from sb3_guided.c51.support import Support
 from sb3_guided.common.checks import check_numbers, refuse_raw_minigrid
-from sb3_guided.common.clock import Clock
+from sb3_guided.common.clock import Clock, ClockMixin
 from sb3_guided.common.optimizer import apply_gradients
-from sb3_guided.common.threads import threads_for
 from sb3_guided.functional.categorical import expectation_gradient, project, relative_boltzmann
 
-SelfC51 = TypeVar("SelfC51", bound="C51")
 
-
-class C51(GuidedReplayMixin, DQN):
+class C51(ClockMixin, GuidedReplayMixin, DQN):
     """Categorical DQN (Bellemare, Dabney and Munos, 2017). Parameters not listed here are those of SB3's ``DQN``.
 
     :param v_min: The lowest return that the distributions cover. ``None`` fits it to the task
@@ -106,7 +103,6 @@ class C51(GuidedReplayMixin, DQN):
         self.schedule_timesteps = schedule_timesteps
         self.clock = Clock()
         self.support: Support | None = None
-        self._has_learned = False
         super().__init__(
             policy,
             env,
@@ -178,31 +174,11 @@ class C51(GuidedReplayMixin, DQN):
             probs = self.q_net.probabilities(obs).cpu().numpy()
         return self.q_net.atoms.cpu().numpy().copy(), probs if is_batch else probs[0]
 
-    def learn(
-        self: SelfC51,
-        total_timesteps: int,
-        callback: MaybeCallback = None,
-        log_interval: int = 4,
-        tb_log_name: str = "",
-        reset_num_timesteps: bool = True,
-        progress_bar: bool = False,
-    ) -> SelfC51:
-        """Train. Schedules go on from where they were after ``load``, and with ``reset_num_timesteps=False``."""
-        if self.clock.steps == 0 or (reset_num_timesteps and self._has_learned):
-            self.clock = Clock(length=total_timesteps)
-        self.clock.length = self.schedule_timesteps or self.clock.length
-        self._has_learned = True
-        self._update_schedules()
+    def _setup_learn(self, *args: Any, **kwargs: Any) -> Any:
         assert self.support is not None
         self.support.cover(*self.q_net.atoms[[0, -1]].tolist())  # weights from set_parameters bring their own atoms
         self._place_atoms()
-        with threads_for(self.q_net, self.batch_size):
-            name = tb_log_name or type(self).__name__
-            return super().learn(total_timesteps, callback, log_interval, name, reset_num_timesteps, progress_bar)
-
-    def restart_schedules(self) -> None:
-        """Let the next ``learn`` explore and be guided from the start, as for a new task or a new heuristic."""
-        self.clock = Clock()
+        return super()._setup_learn(*args, **kwargs)
 
     def _update_schedules(self) -> None:
         self.exploration_rate = self.clock.fade(
@@ -213,8 +189,7 @@ class C51(GuidedReplayMixin, DQN):
         super()._on_step()
         if self._n_calls % max(self.target_update_interval // self.n_envs, 1) == 0:
             self.q_net_target.atoms.lerp_(self.q_net.atoms, self.tau)
-        self.clock.steps += self.n_envs
-        self._update_schedules()
+        self._update_schedules()  # DQN has just set epsilon by its own count
         self.logger.record("rollout/exploration_rate", self.exploration_rate)
 
     def _sample_action(
@@ -302,4 +277,4 @@ class C51(GuidedReplayMixin, DQN):
         super().dump_logs()
 
     def _excluded_save_params(self) -> list[str]:
-        return [*super()._excluded_save_params(), "_has_learned", "_unit_atoms", "_exploration_powers"]
+        return [*super()._excluded_save_params(), "_unit_atoms", "_exploration_powers"]

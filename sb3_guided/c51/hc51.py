@@ -1,23 +1,20 @@
 """Heuristic-guided C51."""
 
-import warnings
 from collections import deque
 from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
 import torch as th
-from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.type_aliases import GymEnv
 
-from sb3_guided.buffers import GuidedReplayBuffer
 from sb3_guided.c51.c51 import C51
 from sb3_guided.c51.policies import C51Policy
 from sb3_guided.common.checks import check_numbers
 from sb3_guided.common.guidance import GuidanceMixin
 from sb3_guided.functional.categorical import expectation_gradient
 from sb3_guided.functional.guidance import distillation_gradient, product, shift, sigmoid_rho
-from sb3_guided.heuristics import Heuristic, best_actions
+from sb3_guided.heuristics import Heuristic
 
 
 class HC51(GuidanceMixin, C51):
@@ -77,10 +74,8 @@ class HC51(GuidanceMixin, C51):
         check_numbers(self, "guidance_fraction", 0, optional=True)
         if self.h_exploitation not in ("shift", "product", None):
             raise ValueError(f"h_exploitation must be 'shift', 'product' or None (null in YAML), not {self.h_exploitation!r}.")
-        if self.distillation and not issubclass(self.replay_buffer_class or GuidedReplayBuffer, GuidedReplayBuffer):
-            raise ValueError(
-                "Distillation needs a buffer that stores advice. Leave out replay_buffer_class, or set distillation=0."
-            )
+        if self.distillation:
+            self._require_stored_advice("distillation=0")
 
     def _setup_model(self) -> None:
         super()._setup_model()
@@ -89,18 +84,7 @@ class HC51(GuidanceMixin, C51):
         if self._rho.shape != (n_atoms,) or not (self._rho.isfinite() & (self._rho >= 0)).all():
             raise ValueError(f"rho must hold {n_atoms} finite values of at least 0, one per atom, not {self.rho}.")
         self._preference_atoms = self._unit_atoms / self.TEMPERATURE
-        self._recent_advice: deque[np.ndarray] = deque(maxlen=max(1000 // self.n_envs, 1))
         self._recent_choices: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=self._recent_advice.maxlen)
-
-    def _setup_learn(self, *args: Any, **kwargs: Any) -> Any:
-        just_ran_out = self.clock.length <= self.clock.steps < 2 * self.clock.length
-        if just_ran_out and self.guidance_weight == 0 and self.schedule_timesteps is None:
-            warnings.warn(
-                f"Guidance faded within the first {self.clock.length:,} steps, and stays off. To train in pieces, set "
-                "schedule_timesteps to their total. To be guided anew, call restart_schedules().",
-                stacklevel=5,
-            )
-        return super()._setup_learn(*args, **kwargs)
 
     def _update_schedules(self) -> None:
         super()._update_schedules()
@@ -108,29 +92,19 @@ class HC51(GuidanceMixin, C51):
         self.guidance_weight = self.exploration_rate if fraction is None else self.clock.fade(1.0, 0.0, fraction)
 
     def _sample_action(self, *args: Any, **kwargs: Any) -> tuple[np.ndarray, np.ndarray]:
-        self._recent_advice.append(best_actions(self._ask_heuristic()))
+        self._ask_heuristic()
         return super()._sample_action(*args, **kwargs)
-
-    @property
-    def _suggested(self) -> np.ndarray:
-        """The mask of the actions that are suggested for the current step."""
-        return self._recent_advice[-1]
-
-    def _store_transition(self, replay_buffer: ReplayBuffer, *args: Any, **kwargs: Any) -> None:
-        super()._store_transition(replay_buffer, *args, **kwargs)
-        if isinstance(replay_buffer, GuidedReplayBuffer):
-            replay_buffer.attach_advice(self._suggested)
 
     def _exploration_weights(self, probs: th.Tensor | None) -> np.ndarray:
         weights = super()._exploration_weights(probs)
-        return weights * np.where(self._suggested, self.rho_max, 1 - self.rho_max) if self.h_exploration else weights
+        return weights * np.where(self._advice, self.rho_max, 1 - self.rho_max) if self.h_exploration else weights
 
     def _exploit(self, probs: th.Tensor) -> np.ndarray:
         own_choice = super()._exploit(probs)
-        self._recent_choices.append((self._suggested, own_choice))
-        if not (self.h_exploitation and self.guidance_weight and np.count_nonzero(self._suggested)):
+        self._recent_choices.append((self._advice, own_choice))
+        if not (self.h_exploitation and self.guidance_weight and np.count_nonzero(self._advice)):
             return own_choice
-        suggested = th.as_tensor(self._suggested, device=self.device)
+        suggested = th.as_tensor(self._advice, device=self.device)
         if self.h_exploitation == "shift":
             return super()._exploit(shift(probs, suggested, self.guidance_weight))
         return super()._exploit(product(probs, suggested, self.guidance_weight, self._rho))
@@ -147,10 +121,7 @@ class HC51(GuidanceMixin, C51):
         pull = distillation_gradient(preferences, batch.advice).mul_(strength)
         return expectation_gradient(probs, self._preference_atoms, preferences, pull)
 
-    def dump_logs(self) -> None:
-        self.logger.record("guidance/weight", self.guidance_weight)
-        if self._recent_advice:
-            self.logger.record("guidance/advice_rate", float(np.concatenate(self._recent_advice).any(axis=1).mean()))
+    def dump_logs(self, *args: Any) -> None:
         if self._recent_choices:
             suggested, choices = (np.concatenate(column) for column in zip(*self._recent_choices, strict=True))
             if n_advised := suggested.any(axis=1).sum():
@@ -158,4 +129,4 @@ class HC51(GuidanceMixin, C51):
         super().dump_logs()
 
     def _excluded_save_params(self) -> list[str]:
-        return [*super()._excluded_save_params(), "_rho", "_preference_atoms", "_recent_advice", "_recent_choices"]
+        return [*super()._excluded_save_params(), "_rho", "_preference_atoms", "_recent_choices"]

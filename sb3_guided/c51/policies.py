@@ -5,7 +5,6 @@ from typing import Any
 import torch as th
 from gymnasium import spaces
 from stable_baselines3.common.policies import BasePolicy
-from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.torch_layers import (
     BaseFeaturesExtractor,
     CombinedExtractor,
@@ -17,7 +16,7 @@ from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
 from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 from torch import nn
 
-from sb3_guided.common.mlp import Backward, Mlp
+from sb3_guided.common.mlp import Backward, Mlp, has_flat_input, is_explicit
 from sb3_guided.common.optimizer import FusedAdam
 
 
@@ -59,12 +58,8 @@ class CategoricalQNetwork(QNetwork):
         norm: list[type[nn.Module]] = [nn.LayerNorm] if layer_norm else []
         self.q_net = Mlp(*create_mlp(features_dim, n_outputs, net_arch, activation_fn, post_linear_modules=norm))
         self.register_buffer("atoms", th.linspace(0, 1, n_atoms))
-        #: Whether the features are just the observation's numbers, with nothing to train.
-        self.flat_input = (
-            type(features_extractor) is FlattenExtractor
-            and isinstance(observation_space, (spaces.Box, spaces.MultiBinary, spaces.Discrete))
-            and not is_image_space(observation_space)
-        )
+        self.one_hot = type(features_extractor) is FlattenExtractor and isinstance(observation_space, spaces.Discrete)
+        self.flat_input = self.one_hot or has_flat_input(self)
 
     def logits(self, obs: PyTorchObs) -> th.Tensor:
         """Unnormalised log-probabilities, ``(batch, n_actions, n_atoms)``."""
@@ -82,12 +77,11 @@ class CategoricalQNetwork(QNetwork):
         :param exact: Use float32 whatever the batch size
         """
         head = self.q_net
-        if not (type(head) is Mlp and head.explicit and type(self).logits is CategoricalQNetwork.logits):
+        if not is_explicit(head) or type(self).logits is not CategoricalQNetwork.logits:
             with th.set_grad_enabled(learn):
                 logits = self.logits(obs)
             return logits.detach(), logits.backward
-        one_hot = self.flat_input and isinstance(self.observation_space, spaces.Discrete)
-        if one_hot:
+        if self.one_hot:
             features = obs.reshape(-1).long() - int(self.observation_space.start)  # type: ignore[attr-defined]
         elif self.flat_input:
             features = obs.reshape(len(obs), -1)
@@ -95,12 +89,14 @@ class CategoricalQNetwork(QNetwork):
             with th.set_grad_enabled(learn):
                 features = self.extract_features(obs, self.features_extractor)
         dtype = head.fastest_dtype(features) if self.mixed_precision and not exact else th.float32
-        outputs, head_backward = head.trace(features, dtype, one_hot)
+        outputs, head_backward = head.trace(features, dtype, self.one_hot)
 
         def backward(gradient: th.Tensor) -> None:
             if self.dueling:
                 gradient = th.cat([gradient.sum(dim=1, keepdim=True), gradient], dim=1)
-            head_backward(gradient.flatten(1))
+            gradient = head_backward(gradient.flatten(1), to_input=features.requires_grad)
+            if features.requires_grad:
+                features.backward(gradient)
 
         return self._per_action(outputs), backward
 
@@ -180,8 +176,7 @@ class C51Policy(DQNPolicy):
 
     def set_training_mode(self, mode: bool) -> None:
         # Switching walks every module, twice per update. A plain MLP has no use for it.
-        head = self.q_net.q_net
-        if type(self.q_net) is CategoricalQNetwork and self.q_net.flat_input and type(head) is Mlp and head.explicit:
+        if type(self.q_net) is CategoricalQNetwork and self.q_net.flat_input and is_explicit(self.q_net.q_net):
             self.__dict__["training"] = mode
         else:
             super().set_training_mode(mode)

@@ -1,6 +1,15 @@
 """The time that exploration and guidance fade by."""
 
 from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.type_aliases import MaybeCallback
+
+from sb3_guided.common.threads import threads_for
+
+SelfClocked = TypeVar("SelfClocked", bound="ClockMixin")
 
 
 @dataclass
@@ -22,3 +31,47 @@ class Clock:
     def fade(self, start: float, end: float, fraction: float) -> float:
         """A value that goes linearly from ``start`` to ``end`` over the first ``fraction`` of the run."""
         return end if self.progress >= fraction else start + (end - start) * self.progress / fraction
+
+
+class ClockMixin(BaseAlgorithm):
+    """Runs a :class:`Clock` while an algorithm learns, and keeps its schedules up to date."""
+
+    batch_size: int
+    clock: Clock
+    schedule_timesteps: int | None
+    _has_learned = False
+
+    def learn(
+        self: SelfClocked,
+        total_timesteps: int,
+        callback: MaybeCallback = None,
+        log_interval: int = 4,
+        tb_log_name: str = "",
+        reset_num_timesteps: bool = True,
+        progress_bar: bool = False,
+    ) -> SelfClocked:
+        """Train. Schedules go on from where they were after ``load``, and with ``reset_num_timesteps=False``."""
+        if self.clock.steps == 0 or (reset_num_timesteps and self._has_learned):
+            self.clock = Clock(length=total_timesteps)
+        self.clock.length = self.schedule_timesteps or self.clock.length
+        self._has_learned = True
+        self._update_schedules()
+        name = tb_log_name or type(self).__name__
+        with threads_for(self.policy, self.batch_size):
+            return super().learn(total_timesteps, callback, log_interval, name, reset_num_timesteps, progress_bar)  # type: ignore[safe-super]
+
+    def restart_schedules(self) -> None:
+        """Let the next ``learn`` explore and be guided from the start, as for a new task or a new heuristic."""
+        self.clock = Clock()
+
+    def _update_schedules(self) -> None:
+        """Set whatever follows the clock."""
+
+    def _update_info_buffer(self, infos: list[dict[str, Any]], dones: np.ndarray | None = None) -> None:
+        # SB3 calls this after every env step, in on-policy and off-policy algorithms alike.
+        super()._update_info_buffer(infos, dones)
+        self.clock.steps += self.n_envs
+        self._update_schedules()
+
+    def _excluded_save_params(self) -> list[str]:
+        return [*super()._excluded_save_params(), "_has_learned"]

@@ -25,6 +25,14 @@ def raw_observations(env: VecEnv, latest: Any) -> Any:
     return latest
 
 
+def hides_raw_observations(env: VecEnv) -> bool:
+    """Whether :func:`raw_observations` has anything to undo."""
+    if not isinstance(env, VecEnvWrapper):
+        return False
+    normalises = isinstance(env, VecNormalize) and env.norm_obs
+    return normalises or isinstance(env, (VecFrameStack, VecTransposeImage)) or hides_raw_observations(env.venv)
+
+
 def _newest_frame(frames: Any, stacker: Any) -> Any:
     if isinstance(frames, dict):
         return {key: _newest_frame(value, stacker.sub_stacked_observations[key]) for key, value in frames.items()}

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 import torch as th
 from torch import nn
 
-#: Multiplications per forward pass from which a second thread can pay for its hand-offs.
-PARALLEL_WORK = 100_000_000
+#: Multiplications per forward pass through each of a policy's networks, from which a second thread can pay for its hand-offs.
+PARALLEL_WORK = 200_000_000
 
 
 @contextmanager

@@ -11,3 +11,4 @@ for _size in (8, 16):
         )
 gym.register("OfficeCoffeeMail-v0", entry_point="sb3_guided.envs.office:CoffeeMailEnv")
 gym.register("OfficePatrol-v0", entry_point="sb3_guided.envs.office:PatrolEnv")
+gym.register("SparseReacher-v0", entry_point="sb3_guided.envs.reacher:SparseReacherEnv", max_episode_steps=100)

@@ -22,3 +22,9 @@ def acrobot_pump(obs: np.ndarray) -> int:
 def mountain_car_swing(obs: np.ndarray) -> int:
     """Accelerate the way that the car already rolls."""
     return 2 if obs[1] > 0 else 0
+
+
+def inverted_pendulum_pd(obs: np.ndarray) -> float:
+    """A PD loop on the pole's angle. It ignores the cart, which drifts off the rail after about 200 steps."""
+    _, angle, _, spin = obs
+    return 3.0 * angle + 0.3 * spin

@@ -1,4 +1,4 @@
-"""How suggested actions bend a discrete agent's choices and its loss.
+"""How advice bends an agent's choices and its loss.
 
 ``suggested`` is a bool mask, ``(batch, n_actions)``. A row with no true entry means no advice.
 Algorithm numbers are those of the heuristic-guided distributional RL paper.
@@ -34,3 +34,16 @@ def distillation_gradient(preferences: th.Tensor, suggested: th.Tensor) -> th.Te
     """The gradient of ``-log(the suggested actions' share of softmax(preferences))``; zero without advice."""
     counted = suggested | ~suggested.any(dim=-1, keepdim=True)
     return preferences.softmax(dim=-1) - th.where(counted, preferences, -th.inf).softmax(dim=-1)
+
+
+def blend(mean: th.Tensor, advised: th.Tensor, weight: th.Tensor | float) -> th.Tensor:
+    """Move a policy's mean, before its tanh, towards an action in [-1, 1] (Algorithm 5). Weight 1 gives that action."""
+    return th.lerp(mean, advised.clamp(-0.999, 0.999).atanh_(), weight)
+
+
+def matching_gradient(mean: th.Tensor, advised: th.Tensor) -> th.Tensor:
+    """The gradient of ``log(cosh(mean)) - advised * mean``, which is least where ``tanh(mean)`` is the advised action.
+
+    Unlike that of a squared error, it does not vanish where the tanh saturates on the wrong side.
+    """
+    return mean.tanh().sub_(advised)

@@ -36,6 +36,31 @@ def best_actions(utilities: np.ndarray) -> np.ndarray:
     return best > best.all(axis=-1, keepdims=True)
 
 
+def is_given(advice: np.ndarray, space: spaces.Discrete | spaces.Box) -> bool:
+    """Whether one env's advice says anything."""
+    return not np.isnan(advice).any() if isinstance(space, spaces.Box) else bool(best_actions(advice).any())
+
+
+def follow(advice: np.ndarray, space: spaces.Discrete | spaces.Box, rng: np.random.Generator) -> Any:
+    """An action for one env: one of the suggested ones, or any if there is no advice."""
+    if isinstance(space, spaces.Box):
+        return (advice if is_given(advice, space) else rng.uniform(space.low, space.high)).astype(space.dtype)
+    candidates = np.flatnonzero(advice == advice.max())
+    return int(space.start + candidates[rng.integers(len(candidates))])
+
+
+def storable(advice: np.ndarray, space: spaces.Discrete | spaces.Box) -> np.ndarray:
+    """All envs' advice as a replay buffer holds it: a row each, in which zeros mean no advice.
+
+    That is the mask of suggested actions, or else the flat action scaled to [-1, 1] and followed by a 1.
+    """
+    if not isinstance(space, spaces.Box):
+        return best_actions(advice)
+    scaled = (2 * (advice - space.low) / (space.high - space.low) - 1).reshape(len(advice), -1)
+    given = ~np.isnan(scaled[:, :1])
+    return np.concatenate([np.where(given, scaled, 0), given], axis=1, dtype=np.float32)
+
+
 def _refuse(answer: Any, problem: str) -> HeuristicError:
     return HeuristicError(f"The heuristic returned {reprlib.repr(answer)}: {problem}")
 

@@ -39,6 +39,10 @@ class Advisor:
             raise HeuristicError("A heuristic with reset() is copied for each env, so it cannot be @batched. Drop @batched.")
         self._copies: list[Any] = [_copy_state(function, n_envs) if self._stateful else function for _ in range(n_envs)]
 
+    @property
+    def needs_only_observations(self) -> bool:
+        return not (self._stateful or self._takes_info)
+
     def reset(self, env_indices: Iterable[int]) -> None:
         """Tell the heuristic that these envs start an episode."""
         if self._stateful:

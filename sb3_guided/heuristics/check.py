@@ -5,9 +5,8 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium import spaces
 
-from sb3_guided.heuristics.advice import best_actions
+from sb3_guided.heuristics.advice import follow, is_given
 from sb3_guided.heuristics.advisor import Advisor
 from sb3_guided.heuristics.forms import Heuristic
 
@@ -68,22 +67,14 @@ def check_heuristic(
         advisor.reset([0])
         total = 0.0
         for _ in range(max_episode_steps):
-            action, given = _follow(advisor.advise_one(obs, info), advisor.action_space, rng)
-            obs, reward, terminated, truncated, info = task.step(action)
+            advice = advisor.advise_one(obs, info)
+            obs, reward, terminated, truncated, info = task.step(follow(advice, advisor.action_space, rng))
             # A Monitor inside a reward wrapper knows the true return.
             total = float(info["episode"]["r"]) if "episode" in info else total + float(reward)
-            advised.append(given)
+            advised.append(is_given(advice, advisor.action_space))
             if terminated or truncated:
                 break
         returns.append(total)
     if isinstance(env, str):
         task.close()
     return HeuristicReport(tuple(returns), len(advised) / n_episodes, float(np.mean(advised)))
-
-
-def _follow(advice: np.ndarray, space: spaces.Discrete | spaces.Box, rng: np.random.Generator) -> tuple[Any, bool]:
-    if isinstance(space, spaces.Box):
-        given = not np.isnan(advice).any()
-        return (advice if given else rng.uniform(space.low, space.high)).astype(space.dtype), given
-    candidates = np.flatnonzero(advice == advice.max())
-    return int(space.start + candidates[rng.integers(len(candidates))]), bool(best_actions(advice).any())

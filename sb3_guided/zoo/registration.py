@@ -8,6 +8,8 @@ from typing import Any
 from stable_baselines3.common.base_class import BaseAlgorithm
 
 from sb3_guided.c51 import C51, HC51
+from sb3_guided.dsac import DSAC, HDSAC
+from sb3_guided.dt import DTSAC
 from sb3_guided.zoo import search
 from sb3_guided.zoo.config import (
     SHIPPED,
@@ -18,7 +20,7 @@ from sb3_guided.zoo.config import (
     read_numbers,
 )
 
-ALGOS: dict[str, type[BaseAlgorithm]] = {"c51": C51, "hc51": HC51}
+ALGOS: dict[str, type[BaseAlgorithm]] = {"c51": C51, "hc51": HC51, "dsac": DSAC, "hdsac": HDSAC, "dt_sac": DTSAC}
 
 
 def register_algorithms() -> None:

@@ -33,4 +33,26 @@ def sample_hc51(trial: Any, n_actions: int, n_envs: int, additional_args: dict[s
     return sample_c51(trial, n_actions, n_envs, additional_args)
 
 
-SAMPLERS = {"c51": sample_c51, "hc51": sample_hc51}
+def _sample_actor_critic(trial: Any, n_actions: int, n_envs: int, additional_args: dict[str, Any]) -> dict[str, Any]:
+    trial.suggest_float("one_minus_gamma", 0.003, 0.1, log=True)
+    trial.suggest_int("batch_size_pow", 6, 9)
+    trial.suggest_float("learning_rate", 1e-4, 3e-3, log=True)
+    trial.suggest_float("tau", 0.002, 0.05, log=True)
+    trial.suggest_int("n_steps", 1, 1 if additional_args["using_her_replay_buffer"] else 6)
+    return convert(trial.params)
+
+
+def sample_hdsac(trial: Any, *args: Any) -> dict[str, Any]:
+    trial.suggest_float("advice_noise", 0.01, 0.5, log=True)
+    trial.suggest_float("distillation", 0.3, 10.0, log=True)
+    trial.suggest_float("guidance_fraction", 0.1, 0.9)
+    return _sample_actor_critic(trial, *args)
+
+
+SAMPLERS = {
+    "c51": sample_c51,
+    "hc51": sample_hc51,
+    "dsac": _sample_actor_critic,
+    "hdsac": sample_hdsac,
+    "dt_sac": _sample_actor_critic,
+}

@@ -15,10 +15,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 from torch.testing import assert_close
 
 from sb3_guided import C51, HC51
-from tests.helpers import TINY, ToyEnv
-
-IMAGE = spaces.Box(0, 255, (36, 36, 3), "uint8")
-DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not th.cuda.is_available(), reason="needs a GPU"))]
+from tests.helpers import DEVICES, IMAGE, TINY, ToyEnv
 
 
 @pytest.fixture(params=[C51, partial(HC51, heuristic=lambda obs: 1, h_exploitation="product")], ids=["C51", "HC51"])

@@ -21,7 +21,7 @@ IMAGE = spaces.Box(0, 255, (36, 36, 3), "uint8")
 
 def test_the_policy_alone_balances_cartpole_within_a_few_thousand_steps():
     model = HC51("MlpPolicy", "CartPole-v1", cartpole_catch, seed=0, guidance_fraction=1).learn(3000)
-    model.heuristic = model._advisor = None
+    model.heuristic = model._consultation = None
     assert evaluate_policy(model, make_vec_env("CartPole-v1", 5, seed=99), 5)[0] > 300
 
 
@@ -125,7 +125,7 @@ def test_a_checkpoint_predicts_where_the_heuristics_code_is_missing(workdir, mon
     HC51("MlpPolicy", "CartPole-v1", __import__("private_rules").rule, **TINY).learn(200).save("model")
     script = "from sb3_guided import *; m = HC51.load('model'); print(m.predict([0] * 4)[0] < 2); m.learn(9)"
     done = run("python", "-c", script, cwd=workdir, check=False)
-    assert done.stdout == "True\n" and "pass heuristic= to load()" in done.stderr
+    assert done.stdout == "True\n" and "Pass heuristic= to load()" in done.stderr
 
 
 def test_a_teachers_replay_buffer_stays_out_of_the_checkpoint(tmp_path):

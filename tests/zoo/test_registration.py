@@ -7,13 +7,11 @@ import rl_zoo3
 from rl_zoo3.exp_manager import HYPERPARAMS_CONVERTER, HYPERPARAMS_SAMPLER, ExperimentManager
 
 from sb3_guided import C51, register
+from sb3_guided.zoo import ALGOS
 from sb3_guided.zoo.config import SHIPPED, read_conf_file, read_numbers
 
-ENTRIES = [
-    (file, env_id)
-    for file in ("c51.yml", "hc51.yml", "paper/c51.yml", "paper/hc51.yml", "paper/reward_machine.yml")
-    for env_id in read_conf_file(SHIPPED / file).keys() - {"default", "atari"}
-]
+FILES = [file.relative_to(SHIPPED).as_posix() for file in (*SHIPPED.glob("*.yml"), *SHIPPED.glob("paper/*.yml"))]
+ENTRIES = [(file, env_id) for file in FILES for env_id in read_conf_file(SHIPPED / file).keys() - {"default", "atari"}]
 
 
 def manager(algo, env_id, **kwargs):
@@ -22,16 +20,18 @@ def manager(algo, env_id, **kwargs):
 
 @pytest.mark.parametrize(("file", "env_id"), sorted(ENTRIES))
 def test_every_shipped_entry_trains(file, env_id, workdir):
-    algo = "hc51" if "hc51" in file else "c51"
-    model, _ = manager(algo, env_id, config=file, eval_freq=-1, hyperparams={"learning_starts": 8}).setup_experiment()
+    algo = Path(file).stem.replace("reward_machine", "c51")
+    quick = {"learning_starts": 8} | ({"prefill_steps": 8, "prefill_episodes": None} if algo == "dt_sac" else {})
+    model, _ = manager(algo, env_id, config=file, eval_freq=-1, hyperparams=quick).setup_experiment()
     assert model.learn(16)._n_updates > 0
 
 
-def test_the_unguided_baseline_gets_the_same_settings():
-    guided, unguided = (read_conf_file(SHIPPED / name) for name in ("hc51.yml", "c51.yml"))
-    for env_id in (env_id for env_id in guided if env_id.startswith(("MiniGrid", "Office"))):
-        assert unguided[env_id].items() <= guided[env_id].items()
-        assert guided[env_id].keys() - unguided[env_id].keys() <= {"heuristic", "rho_max", "guidance_fraction", "distillation"}
+@pytest.mark.parametrize("algo", ["c51", "dsac"])
+def test_the_unguided_baseline_gets_the_same_settings(algo):
+    guided, unguided = (read_conf_file(SHIPPED / f"{name}.yml") for name in (f"h{algo}", algo))
+    guidance = {"heuristic", "rho_max", "guidance_fraction", "distillation", "advice_noise"}
+    for env_id in guided.keys() - {"CartPole-v1", "Acrobot-v1", "MountainCar-v0"}:
+        assert unguided[env_id] == {key: value for key, value in guided[env_id].items() if key not in guidance}
 
 
 def test_stock_algorithms_are_left_alone(workdir):
@@ -63,12 +63,13 @@ def test_registering_twice_changes_nothing():
     assert ExperimentManager.__init__ is before and rl_zoo3.ALGOS["c51"] is C51
 
 
-@pytest.mark.parametrize("algo", ["c51", "hc51"])
+@pytest.mark.parametrize("algo", ALGOS)
 def test_a_stored_trial_converts_to_what_was_sampled(algo):
     trial = optuna.create_study().ask()
     sampled = HYPERPARAMS_SAMPLER[algo](trial, 0, 1, {"using_her_replay_buffer": False})
     assert HYPERPARAMS_CONVERTER[algo](trial.params) == sampled and "policy_kwargs" not in sampled
-    assert rl_zoo3.ALGOS[algo]("MlpPolicy", "CartPole-v1", **sampled).gamma == 1 - trial.params["one_minus_gamma"]
+    env_id = "Pendulum-v1" if "sac" in algo else "CartPole-v1"
+    assert rl_zoo3.ALGOS[algo]("MlpPolicy", env_id, **sampled).gamma == 1 - trial.params["one_minus_gamma"]
 
 
 def test_numbers_that_yaml_leaves_as_text():

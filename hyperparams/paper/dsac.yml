@@ -1,0 +1,17 @@
+# DSAC-T with the heuristic-guided paper's settings: one update per 16 steps.
+
+SparseReacher-v0:
+  policy: MlpPolicy
+  env_kwargs: {max_episode_steps: 500}
+  n_timesteps: 16_000_000
+  n_envs: 16
+  learning_starts: 50_000
+  learning_rate: 2.5e-4
+  ent_coef: auto
+  ent_coef_learning_rate: 3.0e-4
+  batch_size: 128
+  gamma: 0.9
+  tau: 0.02
+  n_steps: 1
+  fit_reward_scale: false
+  policy_kwargs: dict(net_arch=dict(pi=[64, 64], qf=[256, 256]), activation_fn=nn.GELU, layer_norm=False)

@@ -1,0 +1,66 @@
+"""Saves a heuristic with its model."""
+
+import base64
+import contextlib
+import io
+from typing import Any
+
+import cloudpickle
+from stable_baselines3.common.base_class import BaseAlgorithm
+
+from sb3_guided.heuristics import Advisor, Heuristic, HeuristicError
+
+#: A heuristic that pickles to more is left out of checkpoints.
+MAX_HEURISTIC_BYTES = 1_000_000
+
+
+class HeuristicMixin(BaseAlgorithm):
+    """Holds a model's heuristic, and keeps it out of ``load``'s way.
+
+    A checkpoint holds the heuristic as an opaque string that is opened only when training goes on,
+    so it loads and predicts where the heuristic's code is missing.
+    """
+
+    heuristic: Heuristic | None = None
+    heuristic_kwargs: dict[str, Any] | None = None
+    _saved_heuristic: str | None = None
+
+    def _make_advisor(self, n_envs: int | None = None) -> Advisor:
+        if self.heuristic is None and self._saved_heuristic is not None:
+            try:
+                self.heuristic, saved_kwargs = cloudpickle.loads(base64.b64decode(self._saved_heuristic))
+            except Exception as error:
+                raise HeuristicError(
+                    f"The checkpoint's heuristic cannot be restored here ({error!r}). Pass heuristic= to load()."
+                ) from error
+            if self.heuristic_kwargs is None:
+                self.heuristic_kwargs = saved_kwargs
+        if self.heuristic is None:
+            raise HeuristicError(
+                f"{type(self).__name__} needs a heuristic. Pass heuristic= to the constructor or to load(), "
+                "or to the Zoo: -params heuristic:\"'my_module.my_rule'\"."
+            )
+        return Advisor(self.heuristic, self.action_space, n_envs or self.n_envs, self.heuristic_kwargs)
+
+    def _excluded_save_params(self) -> list[str]:
+        return [*super()._excluded_save_params(), "heuristic", "heuristic_kwargs"]
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if self.heuristic is not None:
+            self._saved_heuristic = _pickle_small((self.heuristic, self.heuristic_kwargs))
+        super().save(*args, **kwargs)
+
+
+class _SmallFile(io.BytesIO):
+    def write(self, data: Any) -> int:
+        if self.tell() + memoryview(data).nbytes > MAX_HEURISTIC_BYTES:
+            raise OverflowError
+        return super().write(data)
+
+
+def _pickle_small(value: Any) -> str | None:
+    """``None`` for a heuristic that holds a lock, say, or a replay buffer. That must not cost the user their model."""
+    with contextlib.suppress(Exception), _SmallFile() as file:
+        cloudpickle.dump(value, file)
+        return base64.b64encode(file.getvalue()).decode()
+    return None

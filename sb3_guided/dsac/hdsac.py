@@ -1,0 +1,149 @@
+"""Heuristic-guided DSAC-T."""
+
+from typing import Any
+
+import numpy as np
+import torch as th
+from stable_baselines3.common.type_aliases import GymEnv
+
+from sb3_guided.common.checks import check_numbers
+from sb3_guided.common.guidance import GuidanceMixin
+from sb3_guided.common.raw_observations import hides_raw_observations
+from sb3_guided.dsac.dsac import DSAC
+from sb3_guided.dsac.policies import DSACPolicy
+from sb3_guided.functional.gaussian import SquashedSample
+from sb3_guided.functional.guidance import blend, matching_gradient
+from sb3_guided.heuristics import Heuristic, HeuristicError
+from sb3_guided.heuristics.advice import storable
+
+
+class HDSAC(GuidanceMixin, DSAC):
+    """DSAC that a controller guides while it trains. Parameters not listed here are those of :class:`DSAC`.
+
+    :param heuristic: A function from an observation to an action, or any other form of the heuristic contract
+    :param heuristic_kwargs: Arguments for a heuristic that is a class or a factory
+    :param guided_acting: The heuristic plays the warm-up, and then a share of the steps that equals the guidance weight
+    :param advice_noise: The standard deviation of the noise on those steps, for actions scaled to [-1, 1]
+    :param distillation: The strength of a pull of the actor towards the advice, relative to the critics' pull
+    :param blend: Mix the advice into the actor's mean by the guidance weight (the paper's Algorithm 5)
+    :param guidance_fraction: The share of the run over which the guidance weight falls from 1 to its final value
+    :param final_guidance_weight: That value. Above 0 and with ``blend``, ``predict`` needs the heuristic
+    :param schedule_timesteps: The run length that ``guidance_fraction`` is a share of. By default that of the first
+        ``learn`` call; set it when you train in several calls
+    """
+
+    #: Whether the policy trains on other observations than the heuristic gets.
+    _observations_differ = False
+
+    def __init__(
+        self,
+        policy: str | type[DSACPolicy],
+        env: GymEnv | str,
+        heuristic: Heuristic | None = None,
+        *,
+        heuristic_kwargs: dict[str, Any] | None = None,
+        guided_acting: bool = True,
+        advice_noise: float = 0.1,
+        distillation: float = 3.0,
+        blend: bool = False,
+        guidance_fraction: float = 0.3,
+        final_guidance_weight: float = 0.0,
+        schedule_timesteps: int | None = None,
+        **kwargs: Any,
+    ):
+        self.heuristic = heuristic
+        self.heuristic_kwargs = heuristic_kwargs
+        self.guided_acting = guided_acting
+        self.advice_noise = advice_noise
+        self.distillation = distillation
+        self.blend = blend
+        self.guidance_fraction = guidance_fraction
+        self.final_guidance_weight = final_guidance_weight
+        self.schedule_timesteps = schedule_timesteps
+        self.guidance_weight = 1.0
+        super().__init__(policy, env, **kwargs)
+        if heuristic is not None:
+            self._make_advisor()
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_numbers(self, "advice_noise distillation guidance_fraction", 0)
+        check_numbers(self, "final_guidance_weight", 0, 1)
+        check_numbers(self, "schedule_timesteps", 1, optional=True)
+        if self.blend and self.use_sde:
+            raise ValueError("blend moves the mean of an action's own Gaussian, which gSDE replaces. Set use_sde=False.")
+        if self.distillation or self.blend:
+            self._require_stored_advice("distillation=0 and blend=False")
+
+    def _setup_learn(self, *args: Any, **kwargs: Any) -> Any:
+        result = super()._setup_learn(*args, **kwargs)
+        assert self.env is not None
+        self._observations_differ = hides_raw_observations(self.env)
+        return result
+
+    def _update_schedules(self) -> None:
+        self.guidance_weight = self.clock.fade(1.0, self.final_guidance_weight, self.guidance_fraction)
+
+    def _explore(self, warming_up: bool) -> np.ndarray:
+        self._ask_heuristic()
+        share = (1.0 if warming_up else self.guidance_weight) if self.guided_acting else 0.0
+        if not share:
+            return super()._explore(warming_up)
+        advised, given = self._advice[:, :-1], self._advice[:, -1:]
+        following = np.random.random(given.shape) < share * given
+        noisy = np.random.normal(advised, self.advice_noise).clip(-1, 1).astype(np.float32)
+        return noisy if following.all() else np.where(following, noisy, super()._explore(warming_up))
+
+    def _acting_mean(self, mean: th.Tensor) -> th.Tensor:
+        return self._blended(mean, th.as_tensor(self._advice, device=self.device)) if self.blend else mean
+
+    def _blended(self, mean: th.Tensor, advice: th.Tensor) -> th.Tensor:
+        return blend(mean, advice[:, :-1], advice[:, -1:] * self.guidance_weight)
+
+    def _policy_gradient(self, batch: Any, mean: th.Tensor, log_std: th.Tensor) -> tuple[SquashedSample, th.Tensor, th.Tensor]:
+        advice = getattr(batch, "advice", None)
+        if advice is None or not self.guidance_weight:
+            return super()._policy_gradient(batch, mean, log_std)
+        advised, given = advice[:, :-1], advice[:, -1:]
+        sample, on_mean, on_log_std = super()._policy_gradient(
+            batch, self._blended(mean, advice) if self.blend else mean, log_std
+        )
+        if self.blend:
+            on_mean *= 1 - given * self.guidance_weight
+        if self.distillation:
+            pull = matching_gradient(mean, advised).mul_(given)
+            # Measured against the critics' own pull, the strength is the same at any scale of rewards.
+            size = float(th.linalg.vector_norm(on_mean)) / on_mean.numel() ** 0.5
+            on_mean.add_(pull, alpha=self.distillation * self.guidance_weight * size)
+            self.logger.record("guidance/distance", float(pull.abs_().sum() / given.sum().clamp_(min=1)) / pull.shape[1])
+        return sample, on_mean, on_log_std
+
+    def predict(
+        self,
+        observation: np.ndarray | dict[str, np.ndarray],
+        state: tuple[np.ndarray, ...] | None = None,
+        episode_start: np.ndarray | None = None,
+        deterministic: bool = False,
+    ) -> tuple[np.ndarray, tuple[np.ndarray, ...] | None]:
+        """The learned policy alone; but an actor that is only ever trained as part of a blend gives that blend."""
+        if not (self.blend and self.final_guidance_weight):
+            return super().predict(observation, state, episode_start, deterministic)
+        self.policy.set_training_mode(False)
+        obs, is_batch = self.policy.obs_to_tensor(observation)
+        with th.no_grad():
+            mean, log_std, _ = self.actor.trace(obs, exact=True)
+            mean = self._blended(mean, self._advice_on(obs, len(mean)))
+            scaled = (mean if deterministic else th.normal(mean, log_std.exp())).tanh_().cpu().numpy()
+        actions = self.policy.unscale_action(scaled.reshape(-1, *self.action_space.shape))
+        return actions if is_batch else actions[0], state
+
+    def _advice_on(self, obs: Any, n_rows: int) -> th.Tensor:
+        advisor = self._make_advisor(n_rows)
+        if self._observations_differ or not advisor.needs_only_observations:
+            raise HeuristicError(
+                "This actor was trained as part of a blend, so predict must ask the heuristic. It cannot: the heuristic needs "
+                "state, info, or observations from before they were normalised, stacked or transposed. "
+                "Train with final_guidance_weight=0 for an actor that stands alone."
+            )
+        arrays = {key: value.cpu().numpy() for key, value in obs.items()} if isinstance(obs, dict) else obs.cpu().numpy()
+        return th.as_tensor(storable(advisor.advise(arrays, [{}] * n_rows), self.action_space), device=self.device)

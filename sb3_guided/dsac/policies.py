@@ -1,0 +1,93 @@
+"""DSAC's actor and critics, with their target networks and optimisers."""
+
+from typing import Any
+
+import torch as th
+from gymnasium import spaces
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, CombinedExtractor, FlattenExtractor, NatureCNN
+from stable_baselines3.common.type_aliases import Schedule
+from stable_baselines3.sac.policies import SACPolicy
+
+from sb3_guided.common.mlp import is_explicit
+from sb3_guided.common.optimizer import FusedAdam
+from sb3_guided.dsac.networks import GaussianActor, GaussianCritic
+
+
+class DSACPolicy(SACPolicy):
+    """SB3's ``SACPolicy`` with Gaussian critics and a target actor. Other parameters are those of ``SACPolicy``.
+
+    :param layer_norm: Normalise each hidden layer of the critics
+    :param mixed_precision: Compute the hidden layers of updates in bfloat16 on CPUs that have it. Weights, inputs,
+        values and actions stay float32
+    """
+
+    actor: GaussianActor
+    actor_target: GaussianActor
+    critic: GaussianCritic
+    critic_target: GaussianCritic
+    default_extractor: type[BaseFeaturesExtractor] = FlattenExtractor
+
+    def __init__(
+        self,
+        observation_space: spaces.Space[Any],
+        action_space: spaces.Box,
+        lr_schedule: Schedule,
+        *,
+        features_extractor_class: type[BaseFeaturesExtractor] | None = None,
+        optimizer_class: type[th.optim.Optimizer] = FusedAdam,
+        layer_norm: bool = True,
+        mixed_precision: bool = True,
+        **kwargs: Any,
+    ):
+        self.layer_norm = layer_norm
+        self.mixed_precision = mixed_precision
+        super().__init__(
+            observation_space,
+            action_space,
+            lr_schedule,
+            features_extractor_class=features_extractor_class or self.default_extractor,
+            optimizer_class=optimizer_class,
+            **kwargs,
+        )
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        super()._build(lr_schedule)
+        self.actor_target = self.make_actor()
+        self.actor_target.load_state_dict(self.actor.state_dict())
+        self.actor_target.set_training_mode(False)
+
+    def make_actor(self, features_extractor: BaseFeaturesExtractor | None = None) -> GaussianActor:
+        kwargs = self._update_features_extractor(self.actor_kwargs, features_extractor)
+        return GaussianActor(**kwargs, mixed_precision=self.mixed_precision).to(self.device)
+
+    def make_critic(self, features_extractor: BaseFeaturesExtractor | None = None) -> GaussianCritic:
+        kwargs = self._update_features_extractor(self.critic_kwargs, features_extractor)
+        return GaussianCritic(**kwargs, layer_norm=self.layer_norm, mixed_precision=self.mixed_precision).to(self.device)
+
+    def set_training_mode(self, mode: bool) -> None:
+        # Switching walks every module, twice per update. Plain MLPs have no use for it.
+        actor, critic = self.actor, self.critic
+        plain = type(actor) is GaussianActor and type(critic) is GaussianCritic and actor.flat_input and not actor.use_sde
+        if plain and all(map(is_explicit, (actor.net, *critic.q_networks))):
+            self.__dict__["training"] = mode
+        else:
+            super().set_training_mode(mode)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        own = {name: getattr(self, name) for name in ("layer_norm", "mixed_precision", "share_features_extractor")}
+        return super()._get_constructor_parameters() | own
+
+
+MlpPolicy = DSACPolicy
+
+
+class CnnPolicy(DSACPolicy):
+    """:class:`DSACPolicy` for images."""
+
+    default_extractor = NatureCNN
+
+
+class MultiInputPolicy(DSACPolicy):
+    """:class:`DSACPolicy` for Dict observations."""
+
+    default_extractor = CombinedExtractor

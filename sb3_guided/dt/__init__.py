@@ -1,0 +1,6 @@
+"""Decision-theory-guided learning: a controller or a utility function gives a stock algorithm its start."""
+
+from sb3_guided.dt.dt_sac import DTSAC
+from sb3_guided.dt.warm_start import prefill
+
+__all__ = ["DTSAC", "prefill"]

@@ -1,0 +1,115 @@
+"""Fills an off-policy model's replay buffer from a heuristic."""
+
+from functools import cache
+from types import SimpleNamespace
+from typing import Any, TypeVar
+
+import numpy as np
+from gymnasium import spaces
+from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
+
+from sb3_guided.buffers import GuidedReplayBuffer
+from sb3_guided.buffers.interruption import interrupt_episodes
+from sb3_guided.common.checks import check_numbers
+from sb3_guided.common.consultation import Consultation
+from sb3_guided.heuristics import Advisor, Heuristic
+from sb3_guided.heuristics.advice import follow, storable
+
+Model = TypeVar("Model", bound=OffPolicyAlgorithm)
+
+
+def prefill(
+    model: Model,
+    heuristic: Heuristic,
+    *,
+    n_steps: int | None = None,
+    n_episodes: int | None = None,
+    heuristic_kwargs: dict[str, Any] | None = None,
+) -> Model:
+    """Let a heuristic play in the model's envs, and store what happens, in place of the random warm-up.
+
+    The steps count in ``model.num_timesteps``, and the next ``learn(n)`` adds its ``n`` to them. ``learning_starts``
+    becomes 0. Where the heuristic has no advice, the action is random.
+
+    :param model: Any off-policy model, with its env
+    :param n_steps: How many steps to play over all envs, rounded up to a multiple of their number
+    :param n_episodes: Or how many episodes to finish, over all envs
+    :param heuristic_kwargs: Arguments for a heuristic that is a class or a factory
+    :return: The model
+    """
+    if not isinstance(model, OffPolicyAlgorithm):
+        raise TypeError(f"prefill needs a model with a replay buffer, such as SAC, TD3 or DQN, not {type(model).__name__}.")
+    if model.env is None:
+        raise ValueError("prefill needs an env to play in. Pass env= to load(), or call set_env().")
+    if (n_steps is None) == (n_episodes is None):
+        raise ValueError("Say how much to prefill: pass either n_steps or n_episodes.")
+    check_numbers(SimpleNamespace(n_steps=n_steps, n_episodes=n_episodes), "n_steps n_episodes", 0, whole=True, optional=True)
+    play(model, Advisor(heuristic, model.action_space, model.n_envs, heuristic_kwargs), n_steps or 0, n_episodes or 0)
+    if not hasattr(model, "_class_before_prefill"):
+        model.__class__ = _counting_on(type(model))
+    return model
+
+
+def play(model: OffPolicyAlgorithm, advisor: Advisor, n_steps: int, n_episodes: int) -> list[dict[str, Any]]:
+    """Play until both counts are reached, leave the envs reset, and return the last info of each finished episode."""
+    env, buffer = model.env, model.replay_buffer
+    assert env is not None and buffer is not None
+    capacity = buffer.buffer_size * buffer.n_envs
+    if max(n_steps, n_episodes) > capacity:
+        raise ValueError(f"The replay buffer holds {capacity:,} steps. Prefill less than that, or raise buffer_size.")
+    rng = np.random.default_rng(np.random.randint(2**31))
+    start, endings = model.num_timesteps, list[dict[str, Any]]()
+    _restart(model)
+    consultation = Consultation(advisor, env)
+    try:
+        while model.num_timesteps - start < n_steps or len(endings) < n_episodes:
+            if model.num_timesteps - start >= capacity:
+                raise ValueError(
+                    f"{len(endings)} of {n_episodes} episodes had ended when the replay buffer was full. "
+                    "Prefill a number of steps instead, or give the env a time limit."
+                )
+            advice = consultation.ask(model._last_obs)
+            actions = np.array([follow(row, advisor.action_space, rng) for row in advice])
+            new_obs, rewards, dones, infos = env.step(actions)
+            consultation.note_step(infos, dones)
+            stored = model.policy.scale_action(actions) if isinstance(model.action_space, spaces.Box) else actions
+            # Not the model's own method: a guided one would attach the advice of its own heuristic.
+            OffPolicyAlgorithm._store_transition(model, buffer, stored, new_obs, rewards, dones, infos)  # type: ignore[arg-type]
+            if isinstance(buffer, GuidedReplayBuffer):
+                buffer.attach_advice(storable(advice, advisor.action_space))
+            model.num_timesteps += env.num_envs
+            endings += [infos[index] for index in dones.nonzero()[0]]
+    finally:
+        model._last_obs = None
+        interrupt_episodes(buffer)
+    _restart(model)
+    model._episode_num += len(endings)
+    model.learning_starts = 0
+    return endings
+
+
+def _restart(model: OffPolicyAlgorithm) -> None:
+    assert model.env is not None
+    interrupt_episodes(model.replay_buffer)
+    model._last_obs = model.env.reset()  # type: ignore[assignment]
+    if model._vec_normalize_env is not None:
+        model._last_original_obs = model._vec_normalize_env.get_original_obs()
+
+
+@cache
+def _counting_on(cls: type[Model]) -> type[Model]:
+    """The class that a model has from ``prefill`` until its next ``learn``, which would set the step count to 0.
+
+    A hook on the instance would end up in checkpoints.
+    """
+
+    def setup_learn(
+        self: Any, total_timesteps: int, callback: Any = None, reset_num_timesteps: bool = True, *args: Any
+    ) -> Any:
+        self.__class__ = cls
+        steps, episodes = self.num_timesteps, self._episode_num
+        result = self._setup_learn(total_timesteps + steps * reset_num_timesteps, callback, reset_num_timesteps, *args)
+        self.num_timesteps, self._num_timesteps_at_start, self._episode_num = steps, steps, episodes
+        return result
+
+    return type(cls.__name__, (cls,), {"_setup_learn": setup_learn, "_class_before_prefill": cls})

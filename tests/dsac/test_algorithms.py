@@ -1,0 +1,93 @@
+"""What DSAC and HDSAC both promise."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+import torch as th
+from gymnasium import spaces
+from stable_baselines3 import HerReplayBuffer
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.envs import BitFlippingEnv
+from stable_baselines3.common.vec_env import VecNormalize
+from torch.testing import assert_close
+
+from sb3_guided import DSAC, HDSAC
+from tests.helpers import DEVICES, IMAGE, TINY, ToyEnv
+
+ACTIONS = spaces.Box(15, 30, (2, 1))
+
+
+@pytest.fixture(params=[DSAC, partial(HDSAC, heuristic=lambda obs: [[20], [25]])], ids=["DSAC", "HDSAC"])
+def algo(request):
+    return request.param
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(
+    ("policy", "space", "kwargs"),
+    [
+        ("MlpPolicy", spaces.Box(0, 1, (2, 3), np.float64), {}),
+        ("MlpPolicy", spaces.Discrete(4), {"use_sde": True}),
+        ("CnnPolicy", IMAGE, {"ent_coef": 0.1}),
+        ("MultiInputPolicy", spaces.Dict({"bits": spaces.MultiBinary(3), "n": spaces.Discrete(2)}), {}),
+    ],
+)
+def test_it_trains_saves_and_loads(algo, policy, space, kwargs, device, tmp_path):
+    env = make_vec_env(lambda: ToyEnv(space, ACTIONS, reward=1.0), 2)
+    model = algo(policy, env, device=device, **TINY, **kwargs).learn(30)
+    model.save(tmp_path / "model")
+    loaded, obs = type(model).load(tmp_path / "model", env, device=device), env.reset()
+    assert_close(loaded.policy.state_dict(), model.policy.state_dict(), atol=0, rtol=0)
+    actions, _ = loaded.predict(obs, deterministic=True)
+    assert all(map(ACTIONS.contains, actions)) and loaded.critic.mean_sigma.all()
+    assert_close(loaded.return_distribution(obs, actions), model.return_distribution(obs, actions))
+    assert loaded.learn(30, reset_num_timesteps=False)._n_updates > model._n_updates
+
+
+def test_the_same_seed_gives_the_same_weights(algo):
+    first, second = (algo("MlpPolicy", ToyEnv(None, ACTIONS), **TINY).learn(40).policy.state_dict() for _ in range(2))
+    assert_close(first, second, atol=0, rtol=0)
+
+
+def test_the_units_of_the_reward_do_not_matter(algo):
+    small, large = (algo("MlpPolicy", ToyEnv(None, ACTIONS, reward), **TINY).learn(40) for reward in (2**-7, 2**7))
+    assert_close(small.actor.state_dict(), large.actor.state_dict())
+
+
+def test_the_critics_learn_the_mean_and_the_spread_of_a_gamble():
+    class Gamble(ToyEnv):
+        def step(self, action):
+            self.reward = self.np_random.normal(30, 10)
+            return super().step(action)
+
+    env = Gamble(None, ACTIONS, length=1, terminates=True)
+    model = DSAC("MlpPolicy", env, 1e-2, **TINY | {"batch_size": 64, "learning_starts": 400}).learn(600)
+    mean, sigma = model.return_distribution(env.latest, [[22], [22]])
+    assert mean == pytest.approx(30, abs=5) and 4 < sigma < 14
+
+
+def test_normalised_rewards_set_the_unit(algo):
+    env = VecNormalize(make_vec_env(lambda: ToyEnv(None, ACTIONS, 1000.0), 2))
+    assert algo("MlpPolicy", env, **TINY).learn(40).critic.unit < 10
+
+
+def test_a_reward_of_nan_stops_training_before_it_spoils_the_weights(algo):
+    model = algo("MlpPolicy", ToyEnv(None, ACTIONS, np.nan), **TINY)
+    with pytest.raises(ValueError, match="NaN or inf"):
+        model.learn(30)
+    assert th.nn.utils.parameters_to_vector(model.policy.parameters()).isfinite().all()
+
+
+def test_her():
+    her = {"replay_buffer_class": HerReplayBuffer, "n_steps": 1, **TINY}
+    env = BitFlippingEnv(2, continuous=True)
+    assert HDSAC("MultiInputPolicy", env, lambda obs: [1, -1], distillation=0, **her).learn(40)._n_updates == 20
+    with pytest.raises(ValueError, match="distillation=0"):
+        HDSAC("MultiInputPolicy", env, lambda obs: [1, -1], **her)
+
+
+@pytest.mark.parametrize("setting", [{"policy_delay": 0}, {"tau": "0.1"}, {"n_steps": 1.5}])
+def test_bad_settings_are_refused(algo, setting):
+    with pytest.raises(ValueError, match=f"{next(iter(setting))} must be"):
+        algo("MlpPolicy", ToyEnv(None, ACTIONS), **setting)

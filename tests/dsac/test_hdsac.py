@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+from gymnasium import spaces
+from stable_baselines3.common.callbacks import StopTrainingOnMaxEpisodes
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import VecNormalize
+from torch.testing import assert_close
+
+from sb3_guided import DSAC, HDSAC, HeuristicError
+from tests.helpers import TINY, Counter, ToyEnv
+
+ACTIONS = spaces.Box(15, 30, (1,))
+PAPER = TINY | {"blend": True, "guided_acting": False, "distillation": 0, "final_guidance_weight": 1.0}
+
+
+def toy(**kwargs):
+    return ToyEnv(None, ACTIONS, **kwargs)
+
+
+def test_the_heuristic_plays_the_warm_up_and_then_a_falling_share():
+    env = toy()
+    HDSAC("MlpPolicy", env, lambda obs: 22.5, advice_noise=0, guidance_fraction=0.5, gradient_steps=0, **TINY).learn(800)
+    followed = np.concatenate(env.actions) == 22.5
+    assert followed[:20].all() and not followed[400:].any()
+    assert followed[:400].reshape(2, -1).mean(axis=1) == pytest.approx([0.75, 0.25], abs=0.1)
+
+
+def test_each_transition_keeps_its_advice_on_the_raw_observation():
+    env = VecNormalize(make_vec_env(toy, 2))
+    buffer = HDSAC("MlpPolicy", env, lambda obs: 3 * obs[0] if obs[1] > 7 else None, **TINY).learn(24).replay_buffer
+    obs, advice = buffer.observations[:12], buffer.advice[:12]
+    given = obs[..., 1] > 7
+    assert_close(advice, np.stack([given * (3 * obs[..., 0] - 22.5) / 7.5, given], axis=-1))
+
+
+def test_distillation_moves_the_advice_into_the_actor():
+    env = toy()
+    model = HDSAC("MlpPolicy", env, lambda obs: 27, learning_rate=1e-2, guidance_fraction=99, distillation=30, **TINY).learn(
+        150
+    )
+    model.heuristic = None
+    assert model.predict(env.latest, deterministic=True)[0] == pytest.approx(27, abs=1)
+
+
+def test_without_guidance_it_is_dsac():
+    guided = HDSAC("MlpPolicy", toy(), lambda obs: 27, guided_acting=False, distillation=0, **TINY).learn(40)
+    assert_close(guided.policy.state_dict(), DSAC("MlpPolicy", toy(), **TINY).learn(40).policy.state_dict(), atol=0, rtol=0)
+
+
+def test_guidance_goes_on_after_loading(tmp_path):
+    model = HDSAC("MlpPolicy", toy(length=10), lambda obs: 20, guidance_fraction=1, gradient_steps=0, **TINY)
+    model.learn(1000, StopTrainingOnMaxEpisodes(50)).save(tmp_path / "model")
+    assert HDSAC.load(tmp_path / "model", toy()).learn(100).guidance_weight == pytest.approx(0.4, abs=0.005)
+
+
+def test_a_lasting_blend_is_what_predict_returns(tmp_path):
+    HDSAC("MlpPolicy", toy(), lambda obs: 3 * obs[0], **PAPER).learn(24).save(tmp_path / "model")
+    model = HDSAC.load(tmp_path / "model")
+    assert model.predict(np.array([6.0, 0]), deterministic=True)[0] == pytest.approx([18])
+    assert model.predict(np.array([[6.0, 0], [7, 0]]), deterministic=True)[0][:, 0] == pytest.approx([18, 21])
+
+
+@pytest.mark.parametrize(
+    ("normalize", "heuristic"), [(True, lambda obs: 20), (False, lambda obs, info: 20), (False, Counter())]
+)
+def test_predict_refuses_a_blend_that_it_cannot_make(normalize, heuristic):
+    env = VecNormalize(make_vec_env(toy), norm_obs=normalize)
+    with pytest.raises(HeuristicError, match="final_guidance_weight=0"):
+        HDSAC("MlpPolicy", env, heuristic, **PAPER).learn(2).predict(env.reset())
+
+
+def test_blending_is_refused_with_gsde():
+    with pytest.raises(ValueError, match="use_sde=False"):
+        HDSAC("MlpPolicy", toy(), lambda obs: 20, blend=True, use_sde=True)
