@@ -24,9 +24,9 @@ lint: $(VENV)/.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# SB3's own tests of DQN, run on C51.
+# SB3's own tests of DQN and SAC, run on C51 and DSAC.
 test-sb3: $(SB3_SUITE)
-	cd $(SB3_SUITE)/tests && PYTHONPATH=$(CURDIR)/tests/sb3_suite $(abspath $(BIN))/pytest -p dqn_is_c51 --numprocesses auto --maxprocesses 4 -q -rx
+	cd $(SB3_SUITE)/tests && PYTHONPATH=$(CURDIR)/tests/sb3_suite $(abspath $(BIN))/pytest -p ours_in_place --numprocesses auto --maxprocesses 4 -q -rx
 
 bench: $(VENV)/.installed
 	$(BIN)/python tests/benchmarks/speed.py

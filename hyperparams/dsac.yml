@@ -29,3 +29,19 @@ HalfCheetah-v5:
   n_timesteps: 1_000_000
   learning_starts: 10_000
   n_steps: 1
+
+EpisodicHopper-v0: &episodic
+  <<: *default
+  replay_buffer_class: sb3_guided.IRCRReplayBuffer
+  n_envs: 2
+  learning_starts: 2000
+  batch_size: 128
+  policy_kwargs: dict(net_arch=[128, 128])
+
+EpisodicHalfCheetah-v0: &regressed
+  <<: *episodic
+  replay_buffer_class: sb3_guided.RRDReplayBuffer
+  replay_buffer_kwargs: dict(net_arch=[128, 128], learning_rate=1e-3)
+  n_timesteps: 150_000
+  learning_starts: 10_000
+  n_steps: 1

@@ -83,7 +83,7 @@ MiniGrid-DoorKey-16x16-4Keys-v0: &large_keys
 
 MiniGrid-DoorKey-16x16-2Keys-v0: *large_keys
 
-# These rules lead into dead ends, so they are trusted less and the agent explores on its own.
+# These rules lead into dead ends and would never pass a trial. They get a short, fixed schedule, and the agent explores.
 OfficeCoffeeMail-v0: &office
   <<: *default
   heuristic: sb3_guided.envs.office.coffee_rules
@@ -101,6 +101,7 @@ OfficeCoffeeMail-v0: &office
   exploration_spread: 1
   exploration_temperature: 0.15
   policy_kwargs: dict(net_arch=[64, 64])
+  earn_trust: false
   rho_max: 0.7
   guidance_fraction: 0.1
   distillation: 0.5

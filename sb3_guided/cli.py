@@ -18,9 +18,15 @@ from sb3_guided.zoo.config import (
     check_entry,
     evaluation_env_kwargs,
     find_conf_file,
+    read_conf_file,
     read_entry,
     read_numbers,
 )
+
+
+def _guided_conf_file(env_id: str) -> Path:
+    files = [SHIPPED / f"{algo}.yml" for algo in ("hc51", "hdsac", "dt_ppo")]
+    return next((file for file in files if env_id in read_conf_file(file)), files[0])
 
 
 def _check(args: argparse.Namespace) -> int:
@@ -29,7 +35,7 @@ def _check(args: argparse.Namespace) -> int:
         import_module(package)
     if args.env not in gym.registry:
         raise unknown("env", args.env, gym.registry)
-    entry = read_entry(find_conf_file(args.conf_file) if args.conf_file else SHIPPED / "hc51.yml", args.env)
+    entry = read_entry(find_conf_file(args.conf_file) if args.conf_file else _guided_conf_file(args.env), args.env)
     if args.heuristic:
         entry |= {"heuristic": args.heuristic, "heuristic_kwargs": None}
     if "heuristic" not in entry:
@@ -75,7 +81,7 @@ def _parser() -> argparse.ArgumentParser:
     check.set_defaults(handler=_check)
     check.add_argument("heuristic", nargs="?", help="an import path (default: the one that the conf file lists for the env)")
     check.add_argument("--env", required=True, help="the env's id")
-    check.add_argument("--conf-file", help="a Zoo YAML file with the env's wrappers (default: that of hc51)")
+    check.add_argument("--conf-file", help="a Zoo YAML file with the env's wrappers (default: the shipped one that lists it)")
     check.add_argument("--episodes", type=_positive, default=20, help="how many to play (default: 20)")
     check.add_argument("--seed", type=int, default=0, help="of the first episode (default: 0)")
     pairs: dict[str, Any] = {"nargs": "*", "type": _key_value, "metavar": "KEY:VALUE"}

@@ -3,8 +3,6 @@ import os
 import pytest
 import torch
 
-from tests.helpers import TINY
-
 os.environ.update(SDL_VIDEODRIVER="dummy", MPLBACKEND="Agg", OMP_NUM_THREADS="1")
 torch.set_num_threads(1)
 
@@ -15,9 +13,3 @@ def workdir(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path / "unused")
     return tmp_path
-
-
-@pytest.fixture(autouse=True)
-def fresh_policy_kwargs(monkeypatch):
-    """SB3's SAC writes into the dict that it is given."""
-    monkeypatch.setitem(TINY, "policy_kwargs", dict(TINY["policy_kwargs"]))

@@ -11,8 +11,18 @@ from gymnasium import spaces
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
+
+
+class SharedKwargs(dict):
+    """SB3's SAC writes ``use_sde=False`` into the ``policy_kwargs`` that it is given, which tests share."""
+
+    def __setitem__(self, key, value):
+        if (key, value) != ("use_sde", False):
+            super().__setitem__(key, value)
+
+
 #: Settings that make a model quick to build and to update.
-TINY = {"policy_kwargs": {"net_arch": [16]}, "learning_starts": 20, "batch_size": 16, "buffer_size": 2000, "seed": 0}
+TINY = {"policy_kwargs": SharedKwargs(net_arch=[16]), "learning_starts": 20, "batch_size": 16, "buffer_size": 2000, "seed": 0}
 IMAGE = spaces.Box(0, 255, (36, 36, 3), "uint8")
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not th.cuda.is_available(), reason="needs a GPU"))]
 
@@ -61,3 +71,10 @@ class ToyEnv(gym.Env):
         self.t += 1
         self.latest, over = self.observation_space.sample(), self.t >= self.length
         return self.latest, self.reward, over and self.terminates, over and not self.terminates, {"t": self.t}
+
+
+def add_episode(buffer, first, rewards, actions=None):
+    """An episode that terminates, whose observations count up from ``first``."""
+    for t, reward in enumerate(rewards):
+        obs, action = np.array([[first + t]], dtype=np.float32), np.array([actions[t] if actions else 0])
+        buffer.add(obs, obs + 1, action, np.array([reward], dtype=np.float32), np.array([t == len(rewards) - 1]), [{}])

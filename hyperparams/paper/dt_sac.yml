@@ -4,6 +4,7 @@ InvertedPendulum-v5:
   policy: MlpPolicy
   heuristic: sb3_guided.envs.classic.inverted_pendulum_pd
   prefill_episodes: 1
+  earn_trust: false
   n_timesteps: 20_000
   buffer_size: 20_000
   ent_coef: 0.036

@@ -15,6 +15,7 @@ MiniGrid-DoorKey-8x8-v0: &doorkey
     guidance_fraction: null
     rho_max: 0.8
     h_exploitation: product
+    earn_trust: false
   heuristic: sb3_guided.envs.doorkey.rules
   env_wrapper: sb3_guided.envs.minigrid_views.FlatView
   n_timesteps: 6_000_000

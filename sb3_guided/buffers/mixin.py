@@ -1,26 +1,32 @@
 """Makes :class:`GuidedReplayBuffer` the default buffer of an off-policy algorithm."""
 
+import inspect
 from typing import Any
 
+import numpy as np
 from stable_baselines3.common.buffers import ReplayBuffer
-from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.preprocessing import get_obs_shape
 
+from sb3_guided.buffers.episodes import EpisodeReplayBuffer
 from sb3_guided.buffers.interruption import interrupt_episodes
 from sb3_guided.buffers.replay import GuidedReplayBuffer
+from sb3_guided.common.checkpoint import ReplayCheckpointMixin
+from sb3_guided.common.checks import check_rewards
 
 
-class GuidedReplayMixin(OffPolicyAlgorithm):
+class GuidedReplayMixin(ReplayCheckpointMixin):
     """Builds the buffer from the model's settings, stores a guided model's advice in it, and keeps episodes apart."""
 
-    best_fraction: float
+    best_fraction = 0.0
     novelty_bonus = 0.0
+    default_buffer_class: type[GuidedReplayBuffer] = GuidedReplayBuffer
     #: Whether the last rollout was cut off, which drops a transition.
     _cut_off = False
 
     def _buffer_settings(self) -> dict[str, Any]:
-        own = {name: getattr(self, name) for name in ("n_steps", "gamma", "best_fraction", "novelty_bonus")}
-        return own | self.replay_buffer_kwargs
+        episodic = issubclass(self.replay_buffer_class or self.default_buffer_class, EpisodeReplayBuffer)
+        names = ("n_steps", "gamma") if episodic else ("n_steps", "gamma", "best_fraction", "novelty_bonus")
+        return {name: getattr(self, name) for name in names} | self.replay_buffer_kwargs
 
     def _require_stored_advice(self, remedy: str) -> None:
         if not issubclass(self.replay_buffer_class or GuidedReplayBuffer, GuidedReplayBuffer):
@@ -36,10 +42,10 @@ class GuidedReplayMixin(OffPolicyAlgorithm):
                 "Put it outermost: VecNormalize(VecFrameStack(env, n)), or VecNormalize(VecTransposeImage(env)). "
                 "With the Zoo's normalize, stack frames by env_wrapper: gymnasium.wrappers.FrameStackObservation."
             )
-        buffer_class = self.replay_buffer_class or GuidedReplayBuffer
+        buffer_class = self.replay_buffer_class or self.default_buffer_class
+        if self.novelty_bonus and "novelty_bonus" not in inspect.signature(buffer_class).parameters:
+            raise ValueError("novelty_bonus needs GuidedReplayBuffer. Leave out replay_buffer_class, or the bonus.")
         if not issubclass(buffer_class, GuidedReplayBuffer):
-            if self.novelty_bonus:
-                raise ValueError("novelty_bonus needs GuidedReplayBuffer. Leave out replay_buffer_class, or the bonus.")
             return super()._setup_model()
         # SB3 drops n_steps for any buffer but its own, so that goes by way of the buffer's arguments. The user's
         # values come back afterwards: they are what gets saved, and what load() may override.
@@ -57,8 +63,11 @@ class GuidedReplayMixin(OffPolicyAlgorithm):
             interrupt_episodes(self.replay_buffer)
         return result
 
-    def _store_transition(self, replay_buffer: ReplayBuffer, *args: Any, **kwargs: Any) -> None:
-        super()._store_transition(replay_buffer, *args, **kwargs)
+    def _store_transition(
+        self, replay_buffer: ReplayBuffer, action: Any, new_obs: Any, reward: np.ndarray, *args: Any
+    ) -> None:
+        check_rewards(reward)
+        super()._store_transition(replay_buffer, action, new_obs, reward, *args)
         if isinstance(replay_buffer, GuidedReplayBuffer) and (advice := getattr(self, "_advice", None)) is not None:
             replay_buffer.attach_advice(advice)
 

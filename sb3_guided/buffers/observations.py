@@ -26,6 +26,9 @@ class ArrayStore:
         rows = observations.reshape(-1, self.size)
         self.data[first_slot : first_slot + len(rows)] = np.packbits(rows, axis=1) if self.packed else rows
 
+    def arrays(self) -> list[np.ndarray]:
+        return [self.data]
+
     def read(self, slots: np.ndarray) -> np.ndarray:
         rows = self.data.take(slots, axis=0)
         if self.packed:
@@ -42,6 +45,9 @@ class DictStore:
     def write(self, first_slot: int, observations: dict[str, np.ndarray]) -> None:
         for key, store in self.stores.items():
             store.write(first_slot, observations[key])
+
+    def arrays(self) -> list[np.ndarray]:
+        return [store.data for store in self.stores.values()]
 
     def read(self, slots: np.ndarray) -> dict[str, np.ndarray]:
         return {key: store.read(slots) for key, store in self.stores.items()}

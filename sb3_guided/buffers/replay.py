@@ -68,13 +68,13 @@ class GuidedReplayBuffer(NStepReplayBuffer):
         self.best_fraction = best_fraction
         self.novelty_bonus = novelty_bonus
         self.n_slots = self.buffer_size * n_envs
-        self.observation_store = make_store(observation_space, self.n_slots)
+        rows = (self.buffer_size + self._spare_rows(), n_envs)
+        self.observation_store = make_store(observation_space, rows[0] * n_envs)
         self.next_observation_store = (
-            self.observation_store if optimize_memory_usage else make_store(observation_space, self.n_slots)
+            self.observation_store if optimize_memory_usage else make_store(observation_space, rows[0] * n_envs)
         )
         #: With shared storage, a next observation lives in the slot of the transition that follows.
         self.next_offset = n_envs if optimize_memory_usage else 0
-        rows = (self.buffer_size, n_envs)
         self.actions = np.zeros((*rows, self.action_dim), dtype=self._maybe_cast_dtype(action_space.dtype))
         self.rewards = np.zeros(rows, dtype=np.float32)
         self.dones = np.zeros(rows, dtype=bool)
@@ -83,6 +83,10 @@ class GuidedReplayBuffer(NStepReplayBuffer):
         self.continues = np.zeros(rows, dtype=bool)
         self.advice: np.ndarray | None = None
         self.reset()
+
+    def _spare_rows(self) -> int:
+        """How many positions to allocate after those that ``add`` cycles through."""
+        return 0
 
     @property
     def observations(self) -> Any:  # type: ignore[override]
@@ -134,7 +138,7 @@ class GuidedReplayBuffer(NStepReplayBuffer):
         self.rewards[pos] = reward
         self.dones[pos] = done
         self.timeouts[pos] = False
-        self.continues[pos - 1] = self.episode_lengths
+        self.continues[(pos - 1) % self.buffer_size] = self.episode_lengths
         self.continues[pos] = False
         if self.advice is not None:
             self.advice[pos] = 0
@@ -148,19 +152,32 @@ class GuidedReplayBuffer(NStepReplayBuffer):
     def attach_advice(self, advice: np.ndarray) -> None:
         """Store one row of advice per env with the transitions that were added last."""
         if self.advice is None:
-            self.advice = np.zeros((self.buffer_size, *advice.shape), dtype=advice.dtype)
-        self.advice[self.pos - 1] = advice
+            self.advice = np.zeros((len(self.rewards), *advice.shape), dtype=advice.dtype)
+        elif self.advice.dtype == bool and advice.dtype != bool:  # priors follow the masks of a prefill
+            self.advice = self.advice.astype(advice.dtype)
+        self.advice[(self.pos - 1) % self.buffer_size] = advice
 
     def _end_episode(self, env_index: int, info: dict[str, Any]) -> None:
         self.timeouts[self.pos, env_index] = self.handle_timeout_termination and info.get("TimeLimit.truncated", False)
         positions = (self.pos - np.arange(min(self.episode_lengths[env_index], self.buffer_size))) % self.buffer_size
-        self.best.offer(positions * self.n_envs + env_index, self.episode_returns[env_index])
+        self._note_episode(positions * self.n_envs + env_index, self.episode_returns[env_index], info)
         self.episode_lengths[env_index] = 0
         self.episode_returns[env_index] = 0
+
+    def _note_episode(self, slots: np.ndarray, episode_return: float, info: dict[str, Any]) -> None:
+        """:param slots: Those of an episode that has just ended, from its last step backwards"""
+        self.best.offer(slots, episode_return)
 
     def sample(self, batch_size: int, env: VecNormalize | None = None) -> GuidedSamples:  # type: ignore[override]
         if self.size() == 0:
             raise ValueError("The replay buffer is empty. Add transitions before sampling.")
+        slots = self._draw_slots(batch_size)
+        if self.next_offset:  # the oldest observations have already made way for the newest next ones
+            slots[slots // self.n_envs == self.pos] -= self.n_envs
+            slots %= self.n_slots
+        return self._get_samples(slots, env)
+
+    def _draw_slots(self, batch_size: int) -> np.ndarray:
         draws = np.random.random(batch_size)
         n_stored = self.size() * self.n_envs
         if self.novelty_bonus:
@@ -169,18 +186,15 @@ class GuidedReplayBuffer(NStepReplayBuffer):
             slots = (draws * n_stored).astype(np.int64)
         if (n_best := round(self.best_fraction * batch_size)) and len(self.best):
             slots[:n_best] = self.best.slots[(draws[:n_best] * len(self.best)).astype(np.int64)]
-        if self.next_offset:  # the oldest observations have already made way for the newest next ones
-            slots[slots // self.n_envs == self.pos] -= self.n_envs
-            slots %= self.n_slots
-        return self._get_samples(slots, env)
+        return slots
 
     def _get_samples(self, batch_inds: np.ndarray, env: VecNormalize | None = None) -> GuidedSamples:  # type: ignore[override]
         last, rewards, discounts = self._look_ahead(batch_inds, env)
         terminal = self.dones.take(last) > self.timeouts.take(last)
-        advice = None if self.advice is None else self._tensor(self.advice.reshape(self.n_slots, -1).take(batch_inds, 0))
+        advice = None if self.advice is None else self._tensor(self.advice.reshape(self.rewards.size, -1).take(batch_inds, 0))
         return GuidedSamples(
             observations=self._tensor(self._normalize_obs(self.observation_store.read(batch_inds), env)),
-            actions=self._tensor(self.actions.reshape(self.n_slots, -1).take(batch_inds, 0)),
+            actions=self._tensor(self.actions.reshape(self.rewards.size, -1).take(batch_inds, 0)),
             next_observations=self._tensor(self._normalize_obs(self._read_next(last), env)),
             dones=self._tensor(terminal.astype(np.float32)[:, None]),
             rewards=self._tensor(rewards[:, None]),
@@ -194,12 +208,15 @@ class GuidedReplayBuffer(NStepReplayBuffer):
             return slots, self._rewards(slots, env), np.full(len(slots), self.gamma, dtype=np.float32)
         steps = np.arange(self.n_steps + 1)
         powers = (self.gamma**steps).astype(np.float32)
-        windows = (steps[:-1, None] * self.n_envs + slots) % self.n_slots
+        windows = self._later(slots, steps[:-1, None])
         reached = np.ones(windows.shape, dtype=bool)
         np.logical_and.accumulate(self.continues.take(windows[:-1]), out=reached[1:])
         lengths = reached.sum(axis=0)
-        last = (slots + (lengths - 1) * self.n_envs) % self.n_slots
-        return last, powers[:-1] @ (self._rewards(windows, env) * reached), powers[lengths]
+        return self._later(slots, lengths - 1), powers[:-1] @ (self._rewards(windows, env) * reached), powers[lengths]
+
+    def _later(self, slots: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """The slots that many steps on, if the episodes go on for so long."""
+        return (slots + steps * self.n_envs) % self.n_slots
 
     def _rewards(self, slots: np.ndarray, env: VecNormalize | None) -> np.ndarray:
         rewards = self._normalize_reward(self.rewards.take(slots), env)

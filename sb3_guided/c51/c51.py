@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 import torch as th
 from gymnasium import spaces
-from stable_baselines3 import DQN, HerReplayBuffer
+from stable_baselines3 import HerReplayBuffer
 from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.noise import ActionNoise
 from stable_baselines3.common.policies import BasePolicy
@@ -16,12 +16,13 @@ from sb3_guided.buffers import GuidedReplayMixin
 from sb3_guided.c51.policies import C51Policy, CategoricalQNetwork, CnnPolicy, MlpPolicy, MultiInputPolicy
 from sb3_guided.c51.support import Support
 from sb3_guided.common.checks import check_numbers, refuse_raw_minigrid
-from sb3_guided.common.clock import Clock, ClockMixin
+from sb3_guided.common.clock import Clock
+from sb3_guided.common.epsilon import ClockedDQN
 from sb3_guided.common.optimizer import apply_gradients
 from sb3_guided.functional.categorical import expectation_gradient, project, relative_boltzmann
 
 
-class C51(ClockMixin, GuidedReplayMixin, DQN):
+class C51(GuidedReplayMixin, ClockedDQN):
     """Categorical DQN (Bellemare, Dabney and Munos, 2017). Parameters not listed here are those of SB3's ``DQN``.
 
     :param v_min: The lowest return that the distributions cover. ``None`` fits it to the task
@@ -180,17 +181,10 @@ class C51(ClockMixin, GuidedReplayMixin, DQN):
         self._place_atoms()
         return super()._setup_learn(*args, **kwargs)
 
-    def _update_schedules(self) -> None:
-        self.exploration_rate = self.clock.fade(
-            self.exploration_initial_eps, self.exploration_final_eps, self.exploration_fraction
-        )
-
     def _on_step(self) -> None:
         super()._on_step()
         if self._n_calls % max(self.target_update_interval // self.n_envs, 1) == 0:
             self.q_net_target.atoms.lerp_(self.q_net.atoms, self.tau)
-        self._update_schedules()  # DQN has just set epsilon by its own count
-        self.logger.record("rollout/exploration_rate", self.exploration_rate)
 
     def _sample_action(
         self, learning_starts: int, action_noise: ActionNoise | None = None, n_envs: int = 1

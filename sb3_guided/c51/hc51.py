@@ -24,6 +24,7 @@ class HC51(GuidanceMixin, C51):
 
     :param heuristic: A function from an observation to advice, or any other form of the heuristic contract
     :param heuristic_kwargs: Arguments for a heuristic that is a class or a factory
+    :param earn_trust: Put the heuristic on trial, and use it only as far as it helps. If not, follow the schedule alone
     :param h_exploration: Whether exploring steps favour suggested actions (the paper's Algorithm 2)
     :param rho_max: The weight of each suggested action on such a step. Each other action has ``1 - rho_max``
     :param h_exploitation: How greedy steps lean towards suggested actions: by ``"shift"`` (Algorithm 3),
@@ -44,6 +45,7 @@ class HC51(GuidanceMixin, C51):
         heuristic: Heuristic | None = None,
         *,
         heuristic_kwargs: dict[str, Any] | None = None,
+        earn_trust: bool = True,
         h_exploration: bool = True,
         rho_max: float = 0.95,
         h_exploitation: Literal["shift", "product"] | None = None,
@@ -54,13 +56,13 @@ class HC51(GuidanceMixin, C51):
     ):
         self.heuristic = heuristic
         self.heuristic_kwargs = heuristic_kwargs
+        self.earn_trust = earn_trust
         self.h_exploration = h_exploration
         self.rho_max = rho_max
         self.h_exploitation = h_exploitation
         self.rho = rho
         self.distillation = distillation
         self.guidance_fraction = guidance_fraction
-        self.guidance_weight = 1.0
         super().__init__(policy, env, **kwargs)
         if heuristic is not None:
             self._make_advisor()
@@ -92,29 +94,29 @@ class HC51(GuidanceMixin, C51):
         self.guidance_weight = self.exploration_rate if fraction is None else self.clock.fade(1.0, 0.0, fraction)
 
     def _sample_action(self, *args: Any, **kwargs: Any) -> tuple[np.ndarray, np.ndarray]:
-        self._ask_heuristic()
+        self._suggested = self._ask_heuristic()
         return super()._sample_action(*args, **kwargs)
 
     def _exploration_weights(self, probs: th.Tensor | None) -> np.ndarray:
         weights = super()._exploration_weights(probs)
-        return weights * np.where(self._advice, self.rho_max, 1 - self.rho_max) if self.h_exploration else weights
+        return weights * np.where(self._suggested, self.rho_max, 1 - self.rho_max) if self.h_exploration else weights
 
     def _exploit(self, probs: th.Tensor) -> np.ndarray:
         own_choice = super()._exploit(probs)
         self._recent_choices.append((self._advice, own_choice))
-        if not (self.h_exploitation and self.guidance_weight and np.count_nonzero(self._advice)):
+        if not (self.h_exploitation and self.guidance_weight and np.count_nonzero(self._suggested)):
             return own_choice
-        suggested = th.as_tensor(self._advice, device=self.device)
+        suggested = th.as_tensor(self._suggested, device=self.device)
         if self.h_exploitation == "shift":
             return super()._exploit(shift(probs, suggested, self.guidance_weight))
         return super()._exploit(product(probs, suggested, self.guidance_weight, self._rho))
 
     def _mean_loss_weight(self) -> float:
         # It would drown out distillation, so it waits until that has faded.
-        return 0.0 if self.distillation and self.guidance_weight else self.mean_loss
+        return 0.0 if self.distillation and self._imitation_weight else self.mean_loss
 
     def _guidance_gradient(self, batch: Any, probs: th.Tensor) -> th.Tensor:
-        strength = self.distillation * self.guidance_weight
+        strength = self.distillation * self._imitation_weight
         if not strength or getattr(batch, "advice", None) is None:
             return super()._guidance_gradient(batch, probs)
         preferences = probs @ self._preference_atoms
@@ -129,4 +131,4 @@ class HC51(GuidanceMixin, C51):
         super().dump_logs()
 
     def _excluded_save_params(self) -> list[str]:
-        return [*super()._excluded_save_params(), "_rho", "_preference_atoms", "_recent_choices"]
+        return [*super()._excluded_save_params(), "_suggested", "_rho", "_preference_atoms", "_recent_choices"]

@@ -1,9 +1,14 @@
 """Early, plain errors for settings that cannot work."""
 
+import difflib
+import inspect
 import math
+from collections.abc import Iterable
+from functools import cache
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
 from gymnasium import spaces
 
 
@@ -18,6 +23,33 @@ def check_numbers(
         if not (isinstance(value, Integral if whole else Real) and math.isfinite(value) and low <= float(value) <= high):
             limits = f" from {low:g} to {high:g}" if high < math.inf else f" of at least {low:g}" if low > -math.inf else ""
             raise ValueError(f"{name} must be a {'whole' if whole else 'finite'} number{limits}, not {value!r}.")
+
+
+@cache
+def parameter_names(cls: type) -> frozenset[str]:
+    """What a constructor takes, with what it passes on to those of its parents."""
+    names: set[str] = set()
+    for each in cls.__mro__:
+        if "__init__" in vars(each):
+            parameters = inspect.signature(vars(each)["__init__"]).parameters.values()
+            names |= {parameter.name for parameter in parameters if parameter.kind != parameter.VAR_KEYWORD}
+            if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters):
+                break
+    return frozenset(names - {"args"})
+
+
+def refuse_misspellings(cls: type, names: Iterable[str]) -> None:
+    known = parameter_names(cls)
+    for name in set(names) - known:
+        for nearest in difflib.get_close_matches(name, known, n=1, cutoff=0.85):
+            raise TypeError(f"{cls.__name__} has no parameter {name!r}. Did you mean {nearest!r}?")
+
+
+def check_rewards(rewards: np.ndarray) -> None:
+    if not math.isfinite(sum(rewards.tolist())):
+        raise ValueError(
+            f"The env returned a reward of NaN or inf: {rewards}. Make its rewards finite; the model is unharmed."
+        )
 
 
 def refuse_raw_minigrid(env: Any) -> None:

@@ -6,20 +6,26 @@ import torch as th
 
 
 class FusedAdam(th.optim.Adam):
-    """``torch.optim.Adam(fused=True)``, with the same state, plus a step that skips the bookkeeping."""
+    """``torch.optim.Adam(fused=True)``, with the same state. Its step skips the hooks and the per-call checks."""
 
     def __init__(self, params: Any, **kwargs: Any):
         super().__init__(params, **{"fused": True, **kwargs})
 
-    def quick_step(self) -> None:
-        """What ``step`` does, without its hooks and per-call checks. Call it under ``no_grad``."""
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        if not set_to_none:
+            return super().zero_grad(set_to_none)
+        for group in self.param_groups:
+            for parameter in group["params"]:
+                parameter.grad = None
+
+    @th.no_grad()
+    def step(self, closure: Any = None) -> Any:
         group = self.param_groups[0]
         parameters = [parameter for parameter in group["params"] if parameter.grad is not None]
         states = [self.state[parameter] for parameter in parameters]
         plain = group["fused"] and not (group["amsgrad"] or group["decoupled_weight_decay"]) and len(self.param_groups) == 1
-        if not (plain and all(states)):  # torch's own step also creates the state
-            self.step()
-            return
+        if closure or not (plain and states and all(states)):  # torch's own step also creates the state
+            return super().step(closure)
         steps = [state["step"] for state in states]
         th._foreach_add_(steps, [th.ones_like(steps[0])] * len(steps))  # twice as quick as adding a Python number
         th._fused_adam_(
@@ -38,15 +44,12 @@ class FusedAdam(th.optim.Adam):
             maximize=group["maximize"],
         )
 
+    step.hooked = True  # type: ignore[attr-defined]  # or torch would wrap it in its profiler and its hooks
+
 
 def apply_gradients(optimizer: th.optim.Optimizer, max_grad_norm: float | None) -> None:
     """Clip the gradients if a norm is given, take one step with any optimiser, and clear them."""
-    parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
     if max_grad_norm is not None:
-        th.nn.utils.clip_grad_norm_(parameters, max_grad_norm)
-    if isinstance(optimizer, FusedAdam):
-        optimizer.quick_step()
-    else:
-        optimizer.step()
-    for parameter in parameters:
-        parameter.grad = None
+        th.nn.utils.clip_grad_norm_([each for group in optimizer.param_groups for each in group["params"]], max_grad_norm)
+    optimizer.step()
+    optimizer.zero_grad()

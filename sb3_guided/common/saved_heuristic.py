@@ -3,12 +3,17 @@
 import base64
 import contextlib
 import io
-from typing import Any
+from typing import Any, ClassVar
 
 import cloudpickle
+from gymnasium import spaces
 from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.type_aliases import GymEnv
+from stable_baselines3.common.vec_env import VecEnv
 
+from sb3_guided.common.trust import Trust
 from sb3_guided.heuristics import Advisor, Heuristic, HeuristicError
+from sb3_guided.heuristics.forms import import_path
 
 #: A heuristic that pickles to more is left out of checkpoints.
 MAX_HEURISTIC_BYTES = 1_000_000
@@ -21,18 +26,37 @@ class HeuristicMixin(BaseAlgorithm):
     so it loads and predicts where the heuristic's code is missing.
     """
 
+    action_kind: ClassVar[type] = spaces.Discrete
     heuristic: Heuristic | None = None
     heuristic_kwargs: dict[str, Any] | None = None
+    earn_trust = True
+    #: The evidence on the heuristic, once training has begun with ``earn_trust``.
+    trust: Trust | None = None
     _saved_heuristic: str | None = None
+
+    @classmethod
+    def _wrap_env(cls, env: GymEnv, verbose: int = 0, monitor_wrapper: bool = True) -> VecEnv:
+        # SB3 calls this just before its own check of the action space, which names no remedy.
+        wrapped = super()._wrap_env(env, verbose, monitor_wrapper)
+        space = wrapped.action_space
+        if not isinstance(space, cls.action_kind):
+            raise ValueError(
+                f"{cls.__name__} needs {cls.action_kind.__name__} actions, not {space}. For Discrete ones use HC51, DTPPO or "
+                "DTDQN, and for a Box use HDSAC or DTSAC. Wrap any other kind into one of these."
+            )
+        return wrapped
 
     def _make_advisor(self, n_envs: int | None = None) -> Advisor:
         if self.heuristic is None and self._saved_heuristic is not None:
             try:
-                self.heuristic, saved_kwargs = cloudpickle.loads(base64.b64decode(self._saved_heuristic))
+                saved, saved_kwargs = cloudpickle.loads(base64.b64decode(self._saved_heuristic))
+                if isinstance(saved, str):
+                    import_path(saved)
             except Exception as error:
                 raise HeuristicError(
                     f"The checkpoint's heuristic cannot be restored here ({error!r}). Pass heuristic= to load()."
                 ) from error
+            self.heuristic = saved
             if self.heuristic_kwargs is None:
                 self.heuristic_kwargs = saved_kwargs
         if self.heuristic is None:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import torch as th
+from gymnasium import spaces
 from stable_baselines3.common.type_aliases import GymEnv
 
 from sb3_guided.common.checks import check_numbers
@@ -22,16 +23,19 @@ class HDSAC(GuidanceMixin, DSAC):
 
     :param heuristic: A function from an observation to an action, or any other form of the heuristic contract
     :param heuristic_kwargs: Arguments for a heuristic that is a class or a factory
+    :param earn_trust: Put the heuristic on trial, and use it only as far as it helps. If not, follow the schedule alone
     :param guided_acting: The heuristic plays the warm-up, and then a share of the steps that equals the guidance weight
     :param advice_noise: The standard deviation of the noise on those steps, for actions scaled to [-1, 1]
     :param distillation: The strength of a pull of the actor towards the advice, relative to the critics' pull
-    :param blend: Mix the advice into the actor's mean by the guidance weight (the paper's Algorithm 5)
+    :param blend: Mix the advice into the actor's mean by the guidance weight (the paper's Algorithm 5).
+        Such an actor learns a correction to the advice and needs all of it, so this turns ``earn_trust`` off
     :param guidance_fraction: The share of the run over which the guidance weight falls from 1 to its final value
     :param final_guidance_weight: That value. Above 0 and with ``blend``, ``predict`` needs the heuristic
     :param schedule_timesteps: The run length that ``guidance_fraction`` is a share of. By default that of the first
         ``learn`` call; set it when you train in several calls
     """
 
+    action_kind = spaces.Box
     #: Whether the policy trains on other observations than the heuristic gets.
     _observations_differ = False
 
@@ -42,6 +46,7 @@ class HDSAC(GuidanceMixin, DSAC):
         heuristic: Heuristic | None = None,
         *,
         heuristic_kwargs: dict[str, Any] | None = None,
+        earn_trust: bool = True,
         guided_acting: bool = True,
         advice_noise: float = 0.1,
         distillation: float = 3.0,
@@ -53,6 +58,7 @@ class HDSAC(GuidanceMixin, DSAC):
     ):
         self.heuristic = heuristic
         self.heuristic_kwargs = heuristic_kwargs
+        self.earn_trust = earn_trust
         self.guided_acting = guided_acting
         self.advice_noise = advice_noise
         self.distillation = distillation
@@ -60,7 +66,6 @@ class HDSAC(GuidanceMixin, DSAC):
         self.guidance_fraction = guidance_fraction
         self.final_guidance_weight = final_guidance_weight
         self.schedule_timesteps = schedule_timesteps
-        self.guidance_weight = 1.0
         super().__init__(policy, env, **kwargs)
         if heuristic is not None:
             self._make_advisor()
@@ -72,6 +77,7 @@ class HDSAC(GuidanceMixin, DSAC):
         check_numbers(self, "schedule_timesteps", 1, optional=True)
         if self.blend and self.use_sde:
             raise ValueError("blend moves the mean of an action's own Gaussian, which gSDE replaces. Set use_sde=False.")
+        self.earn_trust = self.earn_trust and not self.blend
         if self.distillation or self.blend:
             self._require_stored_advice("distillation=0 and blend=False")
 
@@ -85,24 +91,24 @@ class HDSAC(GuidanceMixin, DSAC):
         self.guidance_weight = self.clock.fade(1.0, self.final_guidance_weight, self.guidance_fraction)
 
     def _explore(self, warming_up: bool) -> np.ndarray:
-        self._ask_heuristic()
+        self._acting_advice = self._ask_heuristic()
         share = (1.0 if warming_up else self.guidance_weight) if self.guided_acting else 0.0
         if not share:
             return super()._explore(warming_up)
-        advised, given = self._advice[:, :-1], self._advice[:, -1:]
+        advised, given = self._acting_advice[:, :-1], self._acting_advice[:, -1:]
         following = np.random.random(given.shape) < share * given
         noisy = np.random.normal(advised, self.advice_noise).clip(-1, 1).astype(np.float32)
         return noisy if following.all() else np.where(following, noisy, super()._explore(warming_up))
 
     def _acting_mean(self, mean: th.Tensor) -> th.Tensor:
-        return self._blended(mean, th.as_tensor(self._advice, device=self.device)) if self.blend else mean
+        return self._blended(mean, th.as_tensor(self._acting_advice, device=self.device)) if self.blend else mean
 
     def _blended(self, mean: th.Tensor, advice: th.Tensor) -> th.Tensor:
         return blend(mean, advice[:, :-1], advice[:, -1:] * self.guidance_weight)
 
     def _policy_gradient(self, batch: Any, mean: th.Tensor, log_std: th.Tensor) -> tuple[SquashedSample, th.Tensor, th.Tensor]:
         advice = getattr(batch, "advice", None)
-        if advice is None or not self.guidance_weight:
+        if advice is None or not self._imitation_weight:
             return super()._policy_gradient(batch, mean, log_std)
         advised, given = advice[:, :-1], advice[:, -1:]
         sample, on_mean, on_log_std = super()._policy_gradient(
@@ -114,9 +120,12 @@ class HDSAC(GuidanceMixin, DSAC):
             pull = matching_gradient(mean, advised).mul_(given)
             # Measured against the critics' own pull, the strength is the same at any scale of rewards.
             size = float(th.linalg.vector_norm(on_mean)) / on_mean.numel() ** 0.5
-            on_mean.add_(pull, alpha=self.distillation * self.guidance_weight * size)
+            on_mean.add_(pull, alpha=self.distillation * self._imitation_weight * size)
             self.logger.record("guidance/distance", float(pull.abs_().sum() / given.sum().clamp_(min=1)) / pull.shape[1])
         return sample, on_mean, on_log_std
+
+    def _excluded_save_params(self) -> list[str]:
+        return [*super()._excluded_save_params(), "_acting_advice"]
 
     def predict(
         self,

@@ -1,6 +1,8 @@
 """Decision-theory-guided learning: a controller or a utility function gives a stock algorithm its start."""
 
+from sb3_guided.dt.dt_dqn import DTDQN
+from sb3_guided.dt.dt_ppo import DTPPO
 from sb3_guided.dt.dt_sac import DTSAC
 from sb3_guided.dt.warm_start import prefill
 
-__all__ = ["DTSAC", "prefill"]
+__all__ = ["DTDQN", "DTPPO", "DTSAC", "prefill"]

@@ -12,6 +12,7 @@ from sb3_guided.buffers import GuidedReplayBuffer
 from sb3_guided.buffers.interruption import interrupt_episodes
 from sb3_guided.common.checks import check_numbers
 from sb3_guided.common.consultation import Consultation
+from sb3_guided.common.trust import Trust
 from sb3_guided.heuristics import Advisor, Heuristic
 from sb3_guided.heuristics.advice import follow, storable
 
@@ -50,8 +51,13 @@ def prefill(
     return model
 
 
-def play(model: OffPolicyAlgorithm, advisor: Advisor, n_steps: int, n_episodes: int) -> list[dict[str, Any]]:
-    """Play until both counts are reached, leave the envs reset, and return the last info of each finished episode."""
+def play(
+    model: OffPolicyAlgorithm, advisor: Advisor, n_steps: int, n_episodes: int, trust: Trust | None = None
+) -> list[dict[str, Any]]:
+    """Play until both counts are reached, leave the envs reset, and return the last info of each finished episode.
+
+    :param trust: If given, some episodes are random controls, and play stops once the heuristic has failed its trial
+    """
     env, buffer = model.env, model.replay_buffer
     assert env is not None and buffer is not None
     capacity = buffer.buffer_size * buffer.n_envs
@@ -60,18 +66,21 @@ def play(model: OffPolicyAlgorithm, advisor: Advisor, n_steps: int, n_episodes: 
     rng = np.random.default_rng(np.random.randint(2**31))
     start, endings = model.num_timesteps, list[dict[str, Any]]()
     _restart(model)
-    consultation = Consultation(advisor, env)
+    consultation = Consultation(advisor, env, trust)
     try:
-        while model.num_timesteps - start < n_steps or len(endings) < n_episodes:
+        while (model.num_timesteps - start < n_steps or len(endings) < n_episodes) and not (trust and trust.failed):
             if model.num_timesteps - start >= capacity:
                 raise ValueError(
                     f"{len(endings)} of {n_episodes} episodes had ended when the replay buffer was full. "
                     "Prefill a number of steps instead, or give the env a time limit."
                 )
             advice = consultation.ask(model._last_obs)
-            actions = np.array([follow(row, advisor.action_space, rng) for row in advice])
+            acted_on = advice.copy()
+            if consultation.trial:
+                acted_on[~consultation.trial.guided] = consultation.no_advice
+            actions = np.array([follow(row, advisor.action_space, rng) for row in acted_on])
             new_obs, rewards, dones, infos = env.step(actions)
-            consultation.note_step(infos, dones)
+            consultation.note_step(rewards, dones, infos)
             stored = model.policy.scale_action(actions) if isinstance(model.action_space, spaces.Box) else actions
             # Not the model's own method: a guided one would attach the advice of its own heuristic.
             OffPolicyAlgorithm._store_transition(model, buffer, stored, new_obs, rewards, dones, infos)  # type: ignore[arg-type]

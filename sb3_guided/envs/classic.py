@@ -14,6 +14,12 @@ def cartpole_catch(obs: np.ndarray) -> int:
     return int(angle + 0.5 * spin > 0)
 
 
+def cartpole_utilities(obs: np.ndarray) -> list[float]:
+    """The DT-guided paper's Eq. 1: the lean, as a share of the angle at which the pole is lost, for pushing that way."""
+    lean = float(obs[2]) / 0.209
+    return [-lean, lean]
+
+
 def acrobot_pump(obs: np.ndarray) -> int:
     """Drive the elbow the way that it already swings."""
     return 2 if obs[5] > 0 else 0

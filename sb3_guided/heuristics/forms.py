@@ -73,7 +73,7 @@ class AgentHeuristic:
 
 def resolve(heuristic: Heuristic, kwargs: dict[str, Any] | None = None) -> Callable[..., Any]:
     """Import, construct or wrap ``heuristic`` until it is a function of the observation."""
-    found: Any = _import(heuristic) if isinstance(heuristic, str) else heuristic
+    found: Any = import_path(heuristic) if isinstance(heuristic, str) else heuristic
     if inspect.isclass(found) or kwargs is not None:
         try:
             found = found(**(kwargs or {}))
@@ -101,11 +101,11 @@ def resolve(heuristic: Heuristic, kwargs: dict[str, Any] | None = None) -> Calla
     return found
 
 
-def _import(path: str) -> Any:
+def import_path(path: str) -> Any:
     try:
         return pkgutil.resolve_name(path)
     except (ImportError, AttributeError, ValueError) as error:
         raise HeuristicError(
-            f"Could not import the heuristic {path!r}: {error}. Give it as 'module.name', "
+            f"Could not import {path!r}: {error}. Give it as 'module.name', "
             "and install that module or put its folder on PYTHONPATH."
         ) from error

@@ -96,34 +96,41 @@ class CurveCallback(BaseCallback):
         self.result = Result([], [], [])
         #: What :meth:`Evaluator.play` gave at each checkpoint.
         self.episodes: list[np.ndarray] = []
+        #: The step count at each checkpoint.
+        self.timesteps: list[int] = []
         self._pending = deque(task.checkpoints[:-1])
         self._training_returns: list[float] = []
         self._clock_start = time.perf_counter()
 
     def _on_training_start(self) -> None:
-        self._record_up_to(self.model.num_timesteps)
+        self._record_up_to(self.model._episode_num if self.task.n_episodes else self.model.num_timesteps)
+        self._n_episodes = self.model._episode_num
 
     def _on_step(self) -> bool:
         # The policy has yet to learn from the step that was just taken.
         learned_from = self.num_timesteps - self.model.n_envs
-        self._record_up_to(learned_from)
-        self._training_returns += [info["episode"]["r"] for info in self.locals["infos"] if "episode" in info]
-        return learned_from < self.task.n_timesteps
+        progress = self._n_episodes if self.task.n_episodes else learned_from
+        self._record_up_to(progress)
+        returns = [info["episode"]["r"] for info in self.locals["infos"] if "episode" in info]
+        self._training_returns += returns
+        self._n_episodes += len(returns)
+        return progress < self.task.budget and learned_from < self.task.n_timesteps
 
     def finish(self) -> Result:
         """Score the final policy. It also stands for the checkpoints that an early stop skipped."""
-        self._record_up_to(self.task.n_timesteps)
+        self._record_up_to(self.task.budget)
         self._record(self.task.final_episodes)
         return self.result
 
-    def _record_up_to(self, steps: int) -> None:
-        while self._pending and self._pending[0] <= steps:
+    def _record_up_to(self, progress: int) -> None:
+        while self._pending and self._pending[0] <= progress:
             self._pending.popleft()
             self._record(self.task.eval_episodes)
 
     def _record(self, n_episodes: int) -> None:
         paused = time.perf_counter()
         self.episodes.append(self.evaluator.play(self.model, n_episodes))
+        self.timesteps.append(self.model.num_timesteps)
         self.result.scores.append(float(self.episodes[-1][:, 0].mean()))
         self.result.seconds.append(paused - self._clock_start)
         self.result.training_returns.append(float(np.mean(self._training_returns)) if self._training_returns else None)

@@ -5,7 +5,6 @@ import io
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, redirect_stdout
-from copy import deepcopy
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -37,15 +36,17 @@ def make_manager(run: Run, folder: Path) -> Any:
     """The manager that ``rl_zoo3 train`` would make for this run, logging under ``folder``."""
     assert run.algo is not None
     conf_file = folder / "hyperparams.yml"
-    conf_file.write_text(yaml.safe_dump({run.task.env_id: run.hyperparams | {"n_timesteps": run.task.n_timesteps}}))
-    env_kwargs = deepcopy(run.hyperparams.get("env_kwargs"))
+    entry = (
+        run.hyperparams | {"n_timesteps": run.task.n_timesteps} | ({"env_kwargs": run.env_kwargs} if run.env_kwargs else {})
+    )
+    conf_file.write_text(yaml.safe_dump({run.task.env_id: entry}))
     args = argparse.Namespace(algo=run.algo, env=run.task.env_id, env_kwargs=run.eval_env_kwargs, seed=run.seed)
     return ExperimentManager(
         args,
         run.algo,
         run.task.env_id,
         str(folder),
-        env_kwargs=env_kwargs,
+        env_kwargs=run.env_kwargs,
         eval_freq=-1,
         seed=run.seed,
         log_interval=-2,
@@ -75,9 +76,8 @@ def execute(run: Run) -> Outcome:
         folder = Path(manager.save_path)
         # The Zoo's plots want the same number of episodes at each checkpoint.
         episodes = np.array([played[: min(run.task.eval_episodes, run.task.final_episodes)] for played in curve.episodes])
-        np.savez(
-            folder / "evaluations.npz", timesteps=run.task.checkpoints, results=episodes[..., 0], ep_lengths=episodes[..., 1]
-        )
+        timesteps = curve.timesteps if run.task.n_episodes else run.task.checkpoints
+        np.savez(folder / "evaluations.npz", timesteps=timesteps, results=episodes[..., 0], ep_lengths=episodes[..., 1])
         return result, {file.relative_to(folder).as_posix(): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
 

@@ -13,7 +13,7 @@ from sb3_guided.study.model import StudyError, Task, unknown
 from sb3_guided.zoo.config import read_numbers
 
 #: Keys of the whole study that an env's entry can override.
-TASK_KEYS = ("n_timesteps", "threshold", "n_evaluations", "eval_episodes", "final_episodes")
+TASK_KEYS = ("n_timesteps", "n_episodes", "threshold", "n_evaluations", "eval_episodes", "final_episodes")
 MAY_BE_EMPTY = ("hyperparams", "env_kwargs", "gym_packages", "threshold")
 MAX_SEEDS = 1000
 
@@ -153,7 +153,7 @@ def _task(value: Any, shared: dict[str, Any]) -> Task:
             threshold=threshold,
             **counts,
         )
-        _whole(task.n_evaluations, "n_evaluations", most=min(task.n_timesteps, 10_000))
+        _whole(task.n_evaluations, "n_evaluations", most=min(task.budget, 10_000))
         return task
 
 

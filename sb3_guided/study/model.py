@@ -4,11 +4,15 @@ import difflib
 import hashlib
 import json
 from collections.abc import Iterable
+from copy import deepcopy
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from sb3_guided.zoo.config import evaluation_env_kwargs
+
+#: As the value of an env argument, this stands for the run's seed.
+SEED = "$seed"
 
 
 class StudyError(Exception):
@@ -34,11 +38,21 @@ class Task:
     n_evaluations: int = 10
     eval_episodes: int = 20
     final_episodes: int = 100
+    #: If set, progress is counted in training episodes, and a run ends at this count or at ``n_timesteps``.
+    n_episodes: int | None = None
+
+    @property
+    def unit(self) -> str:
+        return "episodes" if self.n_episodes else "steps"
+
+    @property
+    def budget(self) -> int:
+        return self.n_episodes or self.n_timesteps
 
     @property
     def checkpoints(self) -> list[int]:
-        """The step counts at which the policy is scored, from 0 to the budget."""
-        return [round(self.n_timesteps * index / self.n_evaluations) for index in range(self.n_evaluations + 1)]
+        """The counts of steps or episodes at which the policy is scored, from 0 to the budget."""
+        return [round(self.budget * index / self.n_evaluations) for index in range(self.n_evaluations + 1)]
 
 
 @dataclass(frozen=True)
@@ -62,14 +76,23 @@ class Run:
         return f"{self.method} on {self.task.name}" + (f", seed {self.seed}" if self.algo else "")
 
     @property
+    def env_kwargs(self) -> dict[str, Any]:
+        return self._seeded(self.hyperparams.get("env_kwargs", {}))
+
+    @property
     def eval_env_kwargs(self) -> dict[str, Any]:
-        return evaluation_env_kwargs(self.hyperparams) | self.task.env_kwargs
+        return self._seeded(evaluation_env_kwargs(self.hyperparams) | self.task.env_kwargs)
+
+    def _seeded(self, kwargs: dict[str, Any]) -> dict[str, Any]:
+        return {key: self.seed if value == SEED else deepcopy(value) for key, value in kwargs.items()}
 
     @property
     def fingerprint(self) -> str:
         """Changes with anything that could change the scores. The threshold only changes the report."""
         settings = asdict(self)
         del settings["task"]["threshold"]
+        if self.task.n_episodes is None:
+            del settings["task"]["n_episodes"]
         return hashlib.sha256(json.dumps(settings, sort_keys=True, default=str).encode()).hexdigest()
 
 

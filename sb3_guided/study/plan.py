@@ -1,6 +1,5 @@
 """Turns a study file into runs, and makes sure that each can start."""
 
-import inspect
 import tempfile
 from dataclasses import replace
 from importlib import import_module
@@ -10,16 +9,19 @@ from typing import Any
 import gymnasium as gym
 import rl_zoo3
 
+from sb3_guided.common.checks import parameter_names
 from sb3_guided.study.experiment import make_manager, quiet
 from sb3_guided.study.file import Method, optional_dict, read_study_file, within
-from sb3_guided.study.model import Run, Study, StudyError, Task, unknown
+from sb3_guided.study.model import SEED, Run, Study, StudyError, Task, unknown
 from sb3_guided.study.sources import digest, own_modules
 from sb3_guided.zoo import ALGOS
-from sb3_guided.zoo.config import SHIPPED, allow_local_imports, check_entry, find_conf_file, read_entry
+from sb3_guided.zoo.config import SHIPPED, allow_local_imports, check_entry, find_conf_file, needed_wrapper, read_entry
 
 #: Keys of an entry that the Zoo handles, and does not pass to the algorithm.
 ZOO_KEYS = {"n_envs", "normalize", "frame_stack", "env_wrapper", "vec_env_wrapper", "callback", "monitor_kwargs"}
 ZOO_KEYS |= {"env_kwargs", "noise_type", "noise_std"}
+#: What a heuristic needs of an entry to act alone.
+HEURISTIC_KEYS = ("heuristic", "heuristic_kwargs", "env_kwargs", "env_wrapper")
 #: Constructor arguments that the study and the Zoo set.
 RESERVED = {"self", "env", "seed", "verbose", "device", "tensorboard_log", "_init_setup_model"}
 
@@ -41,7 +43,7 @@ def plan_study(path: Path) -> Study:
     runs = [
         replace(template, seed=seed, code=digest(str((list(template.hyperparams.values()), template.gym_packages)), sources))
         for template in templates
-        for seed in (file.seeds if template.algo else [0])
+        for seed in (file.seeds if template.algo or SEED in template.task.env_kwargs.values() else [0])
     ]
     return Study(path.stem, file.tasks, runs, sources)
 
@@ -60,8 +62,10 @@ def _check_envs(tasks: list[Task], gym_packages: tuple[str, ...]) -> None:
 def _template(task: Task, method: Method, folder: Path, gym_packages: tuple[str, ...]) -> Run:
     """A method's run on a task, but for the seed."""
     with within(f"methods: {method.name}"):
+        if method.algo == "heuristic":
+            return _heuristic_method(task, method, gym_packages)
         if method.algo not in rl_zoo3.ALGOS:
-            raise unknown("algorithm", method.algo, rl_zoo3.ALGOS)
+            raise unknown("algorithm", method.algo, [*rl_zoo3.ALGOS, "heuristic"])
         if "n_timesteps" in method.hyperparams:
             raise StudyError("All methods get the same budget. Set n_timesteps for the study or for an env.")
         hyperparams = _entry(task, method, folder) | method.hyperparams
@@ -77,6 +81,24 @@ def _template(task: Task, method: Method, folder: Path, gym_packages: tuple[str,
         except Exception as error:
             raise StudyError(f"Cannot start on {task.name}: {type(error).__name__}: {error}") from None
         return run
+
+
+def _heuristic_method(task: Task, method: Method, gym_packages: tuple[str, ...]) -> Run:
+    """A heuristic that acts alone, as a method in its own right."""
+    if "heuristic" not in method.hyperparams:
+        raise StudyError("Name the heuristic: hyperparams: {heuristic: my_module.my_rule}.")
+    for key in method.hyperparams.keys() - HEURISTIC_KEYS:
+        raise unknown("setting of a heuristic", key, HEURISTIC_KEYS)
+    run = Run(task, method.name, None, needed_wrapper(task.env_id) | method.hyperparams, 0, gym_packages)
+    try:
+        _try_heuristic(run)
+    except Exception as error:
+        raise StudyError(f"Cannot start on {task.name}: {type(error).__name__}: {error}") from None
+    return run
+
+
+def _try_heuristic(run: Run) -> None:
+    check_entry(run.task.env_id, run.eval_env_kwargs, run.hyperparams, n_episodes=1, max_episode_steps=20)
 
 
 def _entry(task: Task, method: Method, folder: Path) -> dict[str, Any]:
@@ -101,13 +123,7 @@ def _check_same_task(runs: list[Run]) -> None:
 
 
 def _check_names(hyperparams: dict[str, Any], algo: type) -> None:
-    known = set(ZOO_KEYS)
-    for cls in algo.__mro__:
-        if "__init__" in vars(cls):
-            parameters = inspect.signature(vars(cls)["__init__"]).parameters.values()
-            known |= {parameter.name for parameter in parameters if parameter.kind != parameter.VAR_KEYWORD}
-            if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters):
-                break
+    known = ZOO_KEYS | parameter_names(algo)
     for key in hyperparams:
         if key in RESERVED:
             raise StudyError(f"The study sets {key!r} itself. Remove it from the hyperparameters.")
@@ -120,7 +136,7 @@ def _rehearse(run: Run) -> None:
         model, _ = make_manager(run, Path(folder)).setup_experiment()
         model.env.close()
         if "heuristic" in run.hyperparams:
-            check_entry(run.task.env_id, run.eval_env_kwargs, run.hyperparams, n_episodes=1, max_episode_steps=20)
+            _try_heuristic(run)
         elif hasattr(model, "heuristic"):
             raise ValueError("it needs a heuristic. Add hyperparams: {heuristic: my_module.my_rule}.")
 
@@ -129,16 +145,15 @@ def _heuristics_alone(runs: list[Run]) -> list[Run]:
     """One run for each distinct heuristic that guides a method on this task."""
     distinct: dict[str, Run] = {}
     for run in runs:
-        if "heuristic" in run.hyperparams:
+        if run.algo and "heuristic" in run.hyperparams:
             identity = str([run.hyperparams["heuristic"], run.hyperparams.get("heuristic_kwargs")])
             distinct.setdefault(identity, run)
-    keys = ("heuristic", "heuristic_kwargs", "env_kwargs", "env_wrapper")
     return [
         replace(
             run,
             method="heuristic alone" if len(distinct) == 1 else f"heuristic of {run.method}, alone",
             algo=None,
-            hyperparams={key: run.hyperparams[key] for key in keys if key in run.hyperparams},
+            hyperparams={key: run.hyperparams[key] for key in HEURISTIC_KEYS if key in run.hyperparams},
         )
         for run in distinct.values()
     ]

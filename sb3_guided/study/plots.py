@@ -2,6 +2,7 @@
 
 import textwrap
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -44,7 +45,7 @@ def plot_task(rows: list[Row], methods: list[str], path: Path) -> None:
         else:
             dashes = DASHES[sum(not earlier.learns for earlier in rows[:index]) % len(DASHES)]
             for axes in (training, alone):
-                line = axes.axhline(row.final_scores[0], color="0.35", linestyle=dashes, linewidth=1.1)
+                line = axes.axhline(fmean(row.final_scores), color="0.35", linestyle=dashes, linewidth=1.1)
             lines.append(line)
     labels = [_text(row.method, 24) for row in rows]
     if task.threshold is not None:
@@ -55,7 +56,7 @@ def plot_task(rows: list[Row], methods: list[str], path: Path) -> None:
         (training, "Training episodes, with guide and exploration"),
     ):
         axes.set_title(title, fontsize=10)
-        axes.set(xlabel="Environment steps", xlim=(0, task.n_timesteps))
+        axes.set(xlabel="Training episodes" if task.n_episodes else "Environment steps", xlim=(0, task.budget))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.grid(color="0.92")
         axes.set_axisbelow(True)

@@ -39,15 +39,15 @@ def number(value: float) -> str:
 
 def write_summary(rows: list[Row], path: Path) -> None:
     figures = [f"{figure}{part}" for figure in FIGURES for part in ("", "_low", "_high")]
-    columns = ["env", "method", "n_seeds", *figures, "n_reached", "final_median", "final_by_seed", "steps_by_seed"]
+    columns = ["env", "method", "n_seeds", *figures, "n_reached", "final_median", "final_by_seed", "steps_by_seed", "unit"]
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, columns, lineterminator="\n")
         writer.writeheader()
         for row in rows:
-            cells = {"env": csv_text(row.task.name), "method": csv_text(row.method)}
+            cells = {"env": csv_text(row.task.name), "method": csv_text(row.method), "unit": row.task.unit}
             for figure, estimate in row.estimates().items():
                 cells |= {figure + part: f"{value:.8g}" for part, value in zip(("", "_low", "_high"), estimate, strict=True)}
-            if row.learns:
+            if row.learns or len(row.results) > 1:
                 cells |= {"n_seeds": str(len(row.results)), "final_median": f"{np.median(row.final_scores):.8g}"}
                 cells["final_by_seed"] = _by_seed(row, row.final_scores)
             if steps := row.steps_to_threshold:
@@ -68,7 +68,7 @@ def table(rows: list[Row]) -> list[list[str]]:
     """One task's header and rows, as plain text."""
     header = ["Method", "Final score", "Each seed", "Area", "In training"]
     if (threshold := rows[0].task.threshold) is not None:
-        header += [f"Steps to {threshold:g}", "Seconds", "Reached"]
+        header += [f"{rows[0].task.unit.title()} to {threshold:g}", "Seconds", "Reached"]
     lines = [header]
     for row in rows:
         final, *others = map(_with_interval, row.estimates().values())
@@ -98,7 +98,7 @@ def write_report(study: Study, rows: list[Row], failures: list[tuple[Run, str]],
         lines.insert(1, "|---" * len(table(task_rows)[0]) + "|")
         parts += [
             f"## {markdown_text(task.name)}",
-            f"{task.n_timesteps:,} steps. The final score is from {task.final_episodes} episodes, "
+            f"{task.budget:,} {task.unit}. The final score is from {task.final_episodes} episodes, "
             f"and each earlier point from {task.eval_episodes}.",
             "\n".join(lines),
             f"![Learning curves]({picture})",

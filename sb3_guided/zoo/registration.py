@@ -9,7 +9,8 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 
 from sb3_guided.c51 import C51, HC51
 from sb3_guided.dsac import DSAC, HDSAC
-from sb3_guided.dt import DTSAC
+from sb3_guided.dt import DTDQN, DTPPO, DTSAC
+from sb3_guided.ircr import IRCRSAC, IRCRTD3, CategoricalTD3
 from sb3_guided.zoo import search
 from sb3_guided.zoo.config import (
     SHIPPED,
@@ -20,7 +21,18 @@ from sb3_guided.zoo.config import (
     read_numbers,
 )
 
-ALGOS: dict[str, type[BaseAlgorithm]] = {"c51": C51, "hc51": HC51, "dsac": DSAC, "hdsac": HDSAC, "dt_sac": DTSAC}
+ALGOS: dict[str, type[BaseAlgorithm]] = {
+    "c51": C51,
+    "hc51": HC51,
+    "dsac": DSAC,
+    "hdsac": HDSAC,
+    "dt_ppo": DTPPO,
+    "dt_dqn": DTDQN,
+    "dt_sac": DTSAC,
+    "ircr_sac": IRCRSAC,
+    "ircr_td3": IRCRTD3,
+    "ircr_c51": CategoricalTD3,
+}
 
 
 def register_algorithms() -> None:

@@ -67,6 +67,7 @@ def gradients(policy="MlpPolicy", space=None, batch_size=12, distillation=0.5, *
         v_min=-2,
         v_max=3,
         guidance_fraction=2,
+        earn_trust=False,
         seed=0,
         policy_kwargs={"net_arch": [9, 8], "n_atoms": 7} | policy_kwargs,
     ).learn(120)

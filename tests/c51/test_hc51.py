@@ -14,7 +14,7 @@ from torch.testing import assert_close
 
 from sb3_guided import C51, HC51, HeuristicError
 from sb3_guided.envs.classic import cartpole_catch
-from tests.helpers import TINY, ToyEnv, run
+from tests.helpers import TINY, ToyEnv
 
 IMAGE = spaces.Box(0, 255, (36, 36, 3), "uint8")
 
@@ -36,7 +36,7 @@ def test_with_guidance_off_it_is_c51():
 )
 def test_h_exploration_follows_algorithm_2(advice, shares):
     env = ToyEnv()
-    HC51("MlpPolicy", env, lambda obs: advice, rho_max=0.8, learning_starts=9999, seed=0).learn(3000)
+    HC51("MlpPolicy", env, lambda obs: advice, rho_max=0.8, earn_trust=False, learning_starts=9999, seed=0).learn(3000)
     assert np.bincount(env.actions) / 3000 == pytest.approx(shares, abs=0.03)
 
 
@@ -55,7 +55,9 @@ def test_h_exploitation_bends_acting_but_never_predict(setting, action):
         {"exploration_initial_eps": 0, "exploration_final_eps": 0, "learning_starts": 0, "gradient_steps": 0},
     )
     network = {"net_arch": [], "n_atoms": 3, "dueling": False}
-    model = HC51("MlpPolicy", env, lambda obs: 1, guidance_fraction=99, policy_kwargs=network, **greedy, **setting)
+    model = HC51(
+        "MlpPolicy", env, lambda obs: 1, earn_trust=False, guidance_fraction=99, policy_kwargs=network, **greedy, **setting
+    )
     model.q_net.q_net[0].weight.data.zero_()
     model.q_net.q_net[0].bias.data = th.tensor([0, 0, 0.1, 0, 0, 0, 0, 0, -1])
     model.learn(8)
@@ -100,7 +102,14 @@ def test_state_and_info_follow_each_envs_episodes(vec_env_cls):
 
 
 def test_guidance_is_logged(tmp_path):
-    model = HC51("MlpPolicy", ToyEnv(length=10), lambda obs, info: 2 if info["t"] % 2 else None, guidance_fraction=2, **TINY)
+    model = HC51(
+        "MlpPolicy",
+        ToyEnv(length=10),
+        lambda obs, info: 2 if info["t"] % 2 else None,
+        earn_trust=False,
+        guidance_fraction=2,
+        **TINY,
+    )
     model.set_logger(configure(str(tmp_path), ["csv"]))
     model.learn(2000)
     last = pd.read_csv(tmp_path / "progress.csv").iloc[-1]
@@ -116,16 +125,6 @@ def test_training_on_after_guidance_has_faded_says_so():
 def test_the_papers_weight_is_epsilon():
     model = HC51("MlpPolicy", ToyEnv(), lambda obs: 0, guidance_fraction=None, exploration_final_eps=0.2, **TINY).learn(40)
     assert model.guidance_weight == 0.2
-
-
-def test_a_checkpoint_predicts_where_the_heuristics_code_is_missing(workdir, monkeypatch):
-    (workdir / "code").mkdir()
-    (workdir / "code" / "private_rules.py").write_text("def rule(obs):\n    return 1\n")
-    monkeypatch.syspath_prepend(workdir / "code")
-    HC51("MlpPolicy", "CartPole-v1", __import__("private_rules").rule, **TINY).learn(200).save("model")
-    script = "from sb3_guided import *; m = HC51.load('model'); print(m.predict([0] * 4)[0] < 2); m.learn(9)"
-    done = run("python", "-c", script, cwd=workdir, check=False)
-    assert done.stdout == "True\n" and "Pass heuristic= to load()" in done.stderr
 
 
 def test_a_teachers_replay_buffer_stays_out_of_the_checkpoint(tmp_path):

@@ -59,6 +59,6 @@ def test_no_reward_at_all_gives_no_nan():
 
 def test_a_nan_reward_stops_training_before_it_reaches_the_weights():
     model = C51("MlpPolicy", ToyEnv(reward=np.nan), **QUICK)
-    with pytest.raises(ValueError, match="VecCheckNan"):
+    with pytest.raises(ValueError, match="reward of NaN"):
         model.learn(100)
     assert all(parameter.isfinite().all() for parameter in model.q_net.parameters())

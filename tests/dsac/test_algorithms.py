@@ -28,14 +28,14 @@ def algo(request):
     ("policy", "space", "kwargs"),
     [
         ("MlpPolicy", spaces.Box(0, 1, (2, 3), np.float64), {}),
-        ("MlpPolicy", spaces.Discrete(4), {"use_sde": True}),
+        ("MlpPolicy", spaces.Discrete(4), {"use_sde": True, "policy_kwargs": {"net_arch": [16]}}),
         ("CnnPolicy", IMAGE, {"ent_coef": 0.1}),
         ("MultiInputPolicy", spaces.Dict({"bits": spaces.MultiBinary(3), "n": spaces.Discrete(2)}), {}),
     ],
 )
 def test_it_trains_saves_and_loads(algo, policy, space, kwargs, device, tmp_path):
     env = make_vec_env(lambda: ToyEnv(space, ACTIONS, reward=1.0), 2)
-    model = algo(policy, env, device=device, **TINY, **kwargs).learn(30)
+    model = algo(policy, env, device=device, **TINY | kwargs).learn(30)
     model.save(tmp_path / "model")
     loaded, obs = type(model).load(tmp_path / "model", env, device=device), env.reset()
     assert_close(loaded.policy.state_dict(), model.policy.state_dict(), atol=0, rtol=0)

@@ -19,7 +19,9 @@ def toy(**kwargs):
 
 def test_the_heuristic_plays_the_warm_up_and_then_a_falling_share():
     env = toy()
-    HDSAC("MlpPolicy", env, lambda obs: 22.5, advice_noise=0, guidance_fraction=0.5, gradient_steps=0, **TINY).learn(800)
+    HDSAC(
+        "MlpPolicy", env, lambda obs: 22.5, earn_trust=False, advice_noise=0, guidance_fraction=0.5, gradient_steps=0, **TINY
+    ).learn(800)
     followed = np.concatenate(env.actions) == 22.5
     assert followed[:20].all() and not followed[400:].any()
     assert followed[:400].reshape(2, -1).mean(axis=1) == pytest.approx([0.75, 0.25], abs=0.1)
@@ -35,9 +37,9 @@ def test_each_transition_keeps_its_advice_on_the_raw_observation():
 
 def test_distillation_moves_the_advice_into_the_actor():
     env = toy()
-    model = HDSAC("MlpPolicy", env, lambda obs: 27, learning_rate=1e-2, guidance_fraction=99, distillation=30, **TINY).learn(
-        150
-    )
+    model = HDSAC(
+        "MlpPolicy", env, lambda obs: 27, earn_trust=False, learning_rate=1e-2, guidance_fraction=99, distillation=30, **TINY
+    ).learn(150)
     model.heuristic = None
     assert model.predict(env.latest, deterministic=True)[0] == pytest.approx(27, abs=1)
 

@@ -105,7 +105,7 @@ def test_an_on_policy_model_is_refused():
 )
 def test_dt_sac_counts_the_prefill_in_its_budget_and_does_not_repeat_it(amount, played, tmp_path):
     env = toy()
-    model = DTSAC("MlpPolicy", env, lambda obs: 20, **amount, **TINY).learn(20)
+    model = DTSAC("MlpPolicy", env, lambda obs: 20, earn_trust=False, **amount, **TINY).learn(20)
     assert (model.num_timesteps, model._n_updates, env.actions.count(20)) == (20, 20 - played, played)
     model.save(tmp_path / "model")
     DTSAC.load(tmp_path / "model", env, **amount).learn(3)

@@ -11,13 +11,16 @@ KEYS = [f"MiniGrid-DoorKey-{size}-{n}Keys-v0" for size in ("8x8", "16x16") for n
 STOCK = [f"MiniGrid-DoorKey-{n}x{n}-v0" for n in (5, 6, 8, 16)]
 OFFICE = ["OfficeCoffeeMail-v0", "OfficePatrol-v0"]
 
+OTHERS = ["Maze-3x3-v0", "Maze-8x8-v0", "EpisodicGrid-v0", "Rovers-Coupling1-v0", "Rovers-Coupling3-v0"]
 
-@pytest.mark.parametrize("env_id", KEYS + OFFICE)
+
+@pytest.mark.parametrize("env_id", KEYS + OFFICE + OTHERS)
 def test_env_passes_the_checker_and_renders(env_id):
     env = gym.make(env_id, render_mode="rgb_array")
     check_env(env.unwrapped)
     env.reset(seed=0)
-    first, frames = env.render(), [env.step(action) and env.render() for action in (0, 1, 1)]
+    env.action_space.seed(0)
+    first, frames = env.render(), [env.step(env.action_space.sample()) and env.render() for _ in range(12)]
     assert first.dtype == np.uint8 and any((frame != first).any() for frame in frames)
 
 

@@ -1,5 +1,8 @@
+import io
+
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 import pytest
 from stable_baselines3.common.vec_env import VecNormalize
 
@@ -50,3 +53,17 @@ def test_an_episode_that_never_ends_fails_the_run_with_the_remedy(monkeypatch):
     monkeypatch.setattr("sb3_guided.study.evaluation.MAX_EPISODE_STEPS", 200)
     with pytest.raises(RuntimeError, match="max_episode_steps"):
         execute(Run(Task("cliff", "CliffWalking-v1", 100), "m", "c51", {"policy": "MlpPolicy"}, 0))
+
+
+def test_progress_can_be_counted_in_episodes():
+    task = Task("m", "Maze-3x3-v0", 5000, n_evaluations=2, eval_episodes=1, final_episodes=1, n_episodes=6)
+    result, files = execute(Run(task, "m", "ppo", {"policy": "MlpPolicy"}, 0))
+    returns = pd.read_csv(io.BytesIO(files["0.monitor.csv"]), skiprows=1)["r"]
+    assert len(returns) == 6 and result.training_returns == pytest.approx([None, returns[:3].mean(), returns[3:].mean()])
+
+
+def test_the_steps_of_a_prefill_count():
+    hyperparams = {"policy": "MlpPolicy", "heuristic": "sb3_guided.envs.classic.inverted_pendulum_pd", "prefill_steps": 200}
+    task = Task("p", "InvertedPendulum-v5", 204, n_evaluations=2, eval_episodes=1, final_episodes=1)
+    result, _ = execute(Run(task, "m", "dt_sac", hyperparams, 0))
+    assert result.scores[0] == result.scores[1] < 100

@@ -129,3 +129,14 @@ def test_only_what_can_change_scores_changes_the_fingerprint(plan, workdir, monk
 @pytest.mark.parametrize("path", sorted((SHIPPED / "studies").glob("*.yml")), ids=lambda path: path.stem)
 def test_shipped_studies_can_start(path, workdir):
     assert sum(run.algo is not None for run in plan_study(path).runs) >= 6
+
+
+def test_each_seed_can_have_its_own_map_and_a_heuristic_can_be_a_method(plan):
+    text = "envs: [{id: Maze-3x3-v0, env_kwargs: {map_seed: $seed}}]\nseeds: [4, 7]\nn_timesteps: 100\nmethods:\n"
+    runs = plan(
+        text + "  a: {algo: c51}\n  b: {algo: heuristic, hyperparams: {heuristic: sb3_guided.envs.maze.utilities}}"
+    ).runs
+    expected = [(algo, {"map_seed": seed}) for algo in ("c51", None) for seed in (4, 7)]
+    assert [(run.algo, run.eval_env_kwargs) for run in runs] == expected and runs[1].env_kwargs == {"map_seed": 7}
+    with pytest.raises(StudyError, match="Name the heuristic"):
+        plan(text + "  b: {algo: heuristic}")

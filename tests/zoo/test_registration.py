@@ -22,6 +22,7 @@ def manager(algo, env_id, **kwargs):
 def test_every_shipped_entry_trains(file, env_id, workdir):
     algo = Path(file).stem.replace("reward_machine", "c51")
     quick = {"learning_starts": 8} | ({"prefill_steps": 8, "prefill_episodes": None} if algo == "dt_sac" else {})
+    quick = {"n_steps": 8, "batch_size": 8} if algo == "dt_ppo" else quick
     model, _ = manager(algo, env_id, config=file, eval_freq=-1, hyperparams=quick).setup_experiment()
     assert model.learn(16)._n_updates > 0
 
@@ -29,7 +30,7 @@ def test_every_shipped_entry_trains(file, env_id, workdir):
 @pytest.mark.parametrize("algo", ["c51", "dsac"])
 def test_the_unguided_baseline_gets_the_same_settings(algo):
     guided, unguided = (read_conf_file(SHIPPED / f"{name}.yml") for name in (f"h{algo}", algo))
-    guidance = {"heuristic", "rho_max", "guidance_fraction", "distillation", "advice_noise"}
+    guidance = {"heuristic", "rho_max", "guidance_fraction", "distillation", "advice_noise", "earn_trust"}
     for env_id in guided.keys() - {"CartPole-v1", "Acrobot-v1", "MountainCar-v0"}:
         assert unguided[env_id] == {key: value for key, value in guided[env_id].items() if key not in guidance}
 
@@ -68,7 +69,7 @@ def test_a_stored_trial_converts_to_what_was_sampled(algo):
     trial = optuna.create_study().ask()
     sampled = HYPERPARAMS_SAMPLER[algo](trial, 0, 1, {"using_her_replay_buffer": False})
     assert HYPERPARAMS_CONVERTER[algo](trial.params) == sampled and "policy_kwargs" not in sampled
-    env_id = "Pendulum-v1" if "sac" in algo else "CartPole-v1"
+    env_id = "Rovers-Coupling1-v0" if "sac" in algo or "ircr" in algo else "CartPole-v1"
     assert rl_zoo3.ALGOS[algo]("MlpPolicy", env_id, **sampled).gamma == 1 - trial.params["one_minus_gamma"]
 
 

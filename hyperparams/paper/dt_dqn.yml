@@ -1,0 +1,9 @@
+# The paper's method on SB3's DQN: the prior only affects acting. The paper gives no settings for DQN.
+
+CartPole100-v0:
+  policy: MlpPolicy
+  heuristic: sb3_guided.envs.classic.cartpole_utilities
+  n_timesteps: 50_000
+  prior_floor: 0
+  distillation: 0
+  earn_trust: false

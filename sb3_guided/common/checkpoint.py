@@ -1,0 +1,73 @@
+"""Checkpoints that carry a format version, and that a kill cannot tear."""
+
+import io
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
+
+from sb3_guided.common.checks import refuse_misspellings
+
+Model = TypeVar("Model", bound=BaseAlgorithm)
+#: Goes up when a checkpoint changes so that earlier releases would misread it.
+CHECKPOINT_FORMAT = 1
+
+
+@contextmanager
+def replacing(path: str | Path | io.BufferedIOBase, suffix: str) -> Iterator[Any]:
+    """A file that takes the place of ``path`` once it is whole. As in SB3, a path without a suffix gets one."""
+    if not isinstance(path, (str, Path)):
+        yield path
+        return
+    target = Path(path if Path(path).suffix else f"{Path(path)}.{suffix}").resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+class CheckpointMixin(BaseAlgorithm):
+    """Makes ``save`` leave the previous file whole until the new one is, and ``load`` check what it is given."""
+
+    checkpoint_format = CHECKPOINT_FORMAT
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        refuse_misspellings(cls, kwargs)
+        return super().__new__(cls)
+
+    @classmethod
+    def load(cls: type[Model], *args: Any, **kwargs: Any) -> Model:
+        refuse_misspellings(cls, kwargs)  # SB3 would store any name, and use none but the right one
+        return super().load(*args, **kwargs)
+
+    def _setup_model(self) -> None:
+        if self.checkpoint_format > CHECKPOINT_FORMAT:
+            raise ValueError(
+                f"This checkpoint has format {self.checkpoint_format}, and this sb3-guided reads up to {CHECKPOINT_FORMAT}. "
+                "Upgrade sb3-guided."
+            )
+        self.checkpoint_format = CHECKPOINT_FORMAT
+        super()._setup_model()  # type: ignore[safe-super]
+
+    def save(self, path: str | Path | io.BufferedIOBase, *args: Any, **kwargs: Any) -> None:
+        with replacing(path, "zip") as file:
+            super().save(file, *args, **kwargs)
+
+
+class ReplayCheckpointMixin(CheckpointMixin, OffPolicyAlgorithm):
+    """Does the same for ``save_replay_buffer``."""
+
+    def save_replay_buffer(self, path: str | Path | io.BufferedIOBase) -> None:
+        with replacing(path, "pkl") as file:
+            super().save_replay_buffer(file)

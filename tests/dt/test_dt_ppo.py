@@ -1,0 +1,82 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch as th
+from gymnasium import spaces
+from stable_baselines3 import PPO
+from stable_baselines3.common.callbacks import EvalCallback
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import VecNormalize
+
+from sb3_guided import DTPPO
+from sb3_guided.envs.classic import cartpole_utilities
+from tests.helpers import ToyEnv
+
+QUICK = {"n_steps": 64, "batch_size": 32, "n_epochs": 2, "seed": 0}
+
+
+class Drifting:
+    """Utilities that cannot be worked out again from an observation."""
+
+    def reset(self):
+        self.total = 0.0
+
+    def __call__(self, obs):
+        self.total += obs[2]
+        return [-self.total * 9, np.random.random()]
+
+
+@pytest.mark.parametrize("handover_steps", [0, 100])
+def test_the_update_sees_the_bias_that_the_rollout_sampled_with(handover_steps):
+    env = VecNormalize(make_vec_env("CartPole-v1", 3))
+    model = DTPPO("MlpPolicy", env, Drifting, guidance_fraction=1, handover_steps=handover_steps, **QUICK)
+    ratios, weights, get = [], [], model.rollout_buffer.get
+
+    def first_ratio(batch_size):
+        for index, batch in enumerate(get(batch_size)):
+            if index == 0 and model._n_updates % 2 == 0:
+                bias = model.policy.action_dist.bias
+                log_prob = model.policy.evaluate_actions(batch.observations, batch.actions.long().flatten())[1]
+                model.policy.action_dist.bias = bias
+                ratios.append((log_prob - batch.old_log_prob).exp().detach())
+                weights.append(model.guidance_weight)
+                assert bias.abs().max() > 0.1
+            yield batch
+
+    model.rollout_buffer.get = first_ratio
+    model.schedule_timesteps = 1500
+    model.learn(800, EvalCallback(VecNormalize(make_vec_env("CartPole-v1")), eval_freq=50, n_eval_episodes=1, verbose=0))
+    assert len(set(weights)) >= 4 and th.allclose(th.cat(ratios), th.ones(1), atol=1e-5)
+
+
+def test_with_no_weight_it_learns_what_ppo_learns():
+    guided = DTPPO("MlpPolicy", "CartPole-v1", cartpole_utilities, guidance_fraction=0, **QUICK).learn(512)
+    stock = PPO("MlpPolicy", "CartPole-v1", **QUICK).learn(512)
+    th.testing.assert_close(guided.policy.state_dict(), stock.policy.state_dict())
+
+
+def test_the_first_actions_follow_the_prior_and_predict_does_not():
+    env = ToyEnv(length=1000)
+    model = DTPPO("MlpPolicy", env, lambda obs: [0.0, 0.5, 1.0], n_steps=4000, batch_size=50, earn_trust=False, seed=0)
+    model.learn(10**6, lambda *_: model.num_timesteps < 2000)
+    assert np.bincount(env.actions) / 2000 == pytest.approx([0.090, 0.245, 0.665], abs=0.03)
+    assert np.bincount(model.predict(np.full((3000, 2), 7))[0]) / 3000 == pytest.approx([1 / 3] * 3, abs=0.04)
+
+
+@pytest.mark.parametrize(("handover_steps", "share"), [(100, 0.787), (0, 0.333)])
+def test_the_handover_moves_the_prior_into_the_network(handover_steps, share):
+    env = ToyEnv(spaces.Box(-1, 1, (2,)))
+    settings = QUICK | {"learning_rate": 0.0, "handover_steps": handover_steps, "earn_trust": False}
+    model = DTPPO("MlpPolicy", env, lambda obs: 2, guidance_fraction=0.5, **settings).learn(512)
+    probs = model.policy.get_distribution(th.zeros(1, 2)).distribution.probs
+    assert model.guidance_weight == 0 and probs[0, 2].item() == pytest.approx(share, abs=0.07)
+
+
+def test_the_policy_alone_balances_within_a_few_rollouts():
+    model = DTPPO("MlpPolicy", "CartPole-v1", "sb3_guided.envs.classic.cartpole_catch", n_steps=256, seed=0).learn(1500)
+    env = gym.make("CartPole100-v0")
+    obs, length, over = env.reset(seed=99)[0], 0, False
+    while not over:
+        obs, _, *ends, _ = env.step(model.predict(obs, deterministic=True)[0])
+        length, over = length + 1, any(ends)
+    assert length == 100
