@@ -1,3 +1,4 @@
+SHELL = bash
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
@@ -6,9 +7,12 @@ SB3_VERSION = $(shell sed -n 's/^stable_baselines3==//p' constraints.txt)
 SB3_SUITE = $(VENV)/stable_baselines3-$(SB3_VERSION)
 DEMO = --algo hc51 --env MiniGrid-DoorKey-8x8-v0
 # In this order, paper_ablations reuses runs of paper_doorkey.
-STUDIES ?= main_job hard_tasks office_maps classic untuned c51 ablation paper_doorkey paper_ablations paper_office
+STUDIES ?= main_job hard_tasks office_maps classic untuned c51 ablation paper_doorkey paper_ablations paper_office \
+	pendulum pendulum_scaled half_cheetah inverted_pendulum reacher untuned_control paper_reacher paper_inverted_pendulum \
+	utility_cartpole utility_mazes utility_dqn episodic_hopper episodic_cheetah rovers delay finishing \
+	trust_hc51 trust_hdsac trust_dt_ppo trust_dt_dqn trust_dt_sac
 
-.PHONY: demo test lint test-sb3 bench studies
+.PHONY: demo test lint test-sb3 docs bench studies pretrained
 
 demo: $(VENV)/.installed
 	$(BIN)/rl_zoo3 train $(DEMO) --progress --verbose 0 --eval-freq -1 --log-folder logs
@@ -28,14 +32,24 @@ lint: $(VENV)/.installed
 test-sb3: $(SB3_SUITE)
 	cd $(SB3_SUITE)/tests && PYTHONPATH=$(CURDIR)/tests/sb3_suite $(abspath $(BIN))/pytest -p ours_in_place --numprocesses auto --maxprocesses 4 -q -rx
 
+docs: $(VENV)/.installed
+	$(BIN)/sphinx-build --fail-on-warning docs dist/docs
+
 bench: $(VENV)/.installed
-	$(BIN)/python tests/benchmarks/speed.py
-	$(BIN)/python tests/benchmarks/parallel.py
+	$(PIP) --editable '.[bench]'
+	set -e; for name in speed sweep buffers parallel; do $(BIN)/python tests/benchmarks/$$name.py; done
+
+# Trains the shipped agents anew. Their tests guard the checkpoint format, so keep the old files in tests/stored/ first.
+pretrained: $(VENV)/.installed
+	set -e; tail -n +2 sb3_guided/pretrained/scores.csv | while IFS=, read algo env _; do \
+		rm -rf logs/shipped; $(BIN)/rl_zoo3 train --algo $$algo --env $$env --seed 0 --eval-freq -1 -f logs/shipped; \
+		$(BIN)/python scripts/ship_agent.py logs/shipped/$$algo/$${env}_1; \
+	done
 
 # Runs the shipped studies, and renews their summaries and pictures in docs/results/.
 studies: $(VENV)/.installed
 	set -e; for study in $(STUDIES); do \
-		out=results/$${study%%_*}; rm -f $$out/*.png; \
+		out=results/$${study/paper_ablations/paper_doorkey}; rm -f $$out/*.png; \
 		$(BIN)/sb3-guided compare studies/$$study.yml --out $$out; \
 		mkdir -p docs/results/$$study; cp $$out/summary.csv $$out/*.png docs/results/$$study; \
 	done

@@ -8,7 +8,7 @@ from sb3_guided.dsac import DSAC, HDSAC
 from sb3_guided.dt import DTDQN, DTPPO, DTSAC, prefill
 from sb3_guided.envs.delayed import DelayedReward
 from sb3_guided.heuristics import HeuristicError, HeuristicReport, batched, check_heuristic
-from sb3_guided.zoo import load_zoo_agent, register
+from sb3_guided.zoo import load_pretrained, load_zoo_agent, register
 
 __version__ = "0.1.0"
 __all__ = [
@@ -29,6 +29,7 @@ __all__ = [
     "batched",
     "check_heuristic",
     "envs",
+    "load_pretrained",
     "load_zoo_agent",
     "prefill",
     "register",

@@ -1,6 +1,7 @@
 """The ``sb3-guided`` command: what the Zoo's own lacks."""
 
 import argparse
+import shlex
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -22,6 +23,7 @@ from sb3_guided.zoo.config import (
     read_entry,
     read_numbers,
 )
+from sb3_guided.zoo.pretrained import FOLDER, list_pretrained
 
 
 def _guided_conf_file(env_id: str) -> Path:
@@ -54,6 +56,13 @@ def _compare(args: argparse.Namespace) -> int:
     from sb3_guided.study.compare import compare  # this loads the Zoo and matplotlib
 
     return int(compare(Path(find_conf_file(args.study)), args.out, args.jobs, args.scheduler) > 0)
+
+
+def _pretrained(args: argparse.Namespace) -> int:
+    row = "{algo:10}{env:26}{steps:>8}{score:>8}".format
+    print(row(algo="Algo", env="Env", steps="Steps", score="Score"), *(row(**agent) for agent in list_pretrained()), sep="\n")
+    print(f"\nTo watch one: rl_zoo3 enjoy --algo ALGO --env ENV --deterministic -f {shlex.quote(str(FOLDER))}")
+    return 0
 
 
 def _key_value(text: str) -> tuple[str, Any]:
@@ -96,6 +105,8 @@ def _parser() -> argparse.ArgumentParser:
     where = compare.add_mutually_exclusive_group()
     where.add_argument("--jobs", type=_positive, metavar="N", help="local processes (default: one per core)")
     where.add_argument("--scheduler", metavar="ADDRESS", help="send the runs to this Dask scheduler")
+
+    commands.add_parser("pretrained", help="list the agents that ship with the package").set_defaults(handler=_pretrained)
     return parser
 
 

@@ -9,6 +9,17 @@ import pytest
 
 from tests.helpers import ROOT, run
 
+ENJOY_ALL = """
+import socket, sys
+from rl_zoo3.cli import main
+from sb3_guided.zoo.pretrained import list_pretrained
+
+folder, socket.socket.connect = sys.argv[1], None
+for agent in list_pretrained():
+    sys.argv = ["rl_zoo3", "enjoy", "--algo", agent["algo"], "--env", agent["env"], "-f", folder, "--no-render", "-n", "20"]
+    main()
+"""
+
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_the_main_job_runs_after_install_and_the_zoo_after_uninstall(source, tmp_path):
@@ -35,6 +46,11 @@ def test_the_main_job_runs_after_install_and_the_zoo_after_uninstall(source, tmp
     train = [python, "-m", "rl_zoo3.cli", "train", "-n", 600, "--algo"]
     output = run(*train, "hc51", "--env", "MiniGrid-DoorKey-8x8-v0", cwd=tmp_path).stdout
     assert f"{site_packages}/sb3_guided/hyperparams/hc51.yml" in output and "Saving to" in output
+
+    folder = f"{site_packages}/sb3_guided/pretrained"
+    assert folder in run(python, "-m", "sb3_guided.cli", "pretrained", cwd=tmp_path).stdout
+    if source == "wheel":
+        run(python, "-c", ENJOY_ALL, folder, cwd=tmp_path)
 
     run(python, "-m", "pip", "uninstall", "--yes", "sb3-guided", cwd=tmp_path)
     assert not list(prefix.rglob("*sb3_guided*"))

@@ -23,6 +23,17 @@ class GuidedReplayMixin(ReplayCheckpointMixin):
     #: Whether the last rollout was cut off, which drops a transition.
     _cut_off = False
 
+    @staticmethod
+    def _default_n_steps(n_steps: int | None, default: int, buffer_class: type | None) -> int:
+        """SB3 warns of any ``n_steps`` beside a buffer such as HER's, and a default should not set that off."""
+        return (
+            n_steps
+            if n_steps is not None
+            else default
+            if issubclass(buffer_class or GuidedReplayBuffer, GuidedReplayBuffer)
+            else 1
+        )
+
     def _buffer_settings(self) -> dict[str, Any]:
         episodic = issubclass(self.replay_buffer_class or self.default_buffer_class, EpisodeReplayBuffer)
         names = ("n_steps", "gamma") if episodic else ("n_steps", "gamma", "best_fraction", "novelty_bonus")
@@ -79,7 +90,7 @@ class GuidedReplayMixin(ReplayCheckpointMixin):
 
     def load_replay_buffer(self, path: Any, truncate_last_traj: bool = True) -> None:
         """Load a buffer's transitions. How they are sampled stays as this model has it."""
-        before = self.replay_buffer
+        before = getattr(self, "replay_buffer", None)
         super().load_replay_buffer(path, truncate_last_traj)
         loaded = self.replay_buffer
         assert loaded is not None

@@ -25,6 +25,7 @@ from sb3_guided.functional.categorical import expectation_gradient, project, rel
 class C51(GuidedReplayMixin, ClockedDQN):
     """Categorical DQN (Bellemare, Dabney and Munos, 2017). Parameters not listed here are those of SB3's ``DQN``.
 
+    :param n_steps: By default 5, or 1 with a buffer that is not one of this package's
     :param v_min: The lowest return that the distributions cover. ``None`` fits it to the task
     :param v_max: The highest, likewise
     :param action_gap: Each target is lowered by this share of how far its action falls short of the best one
@@ -67,7 +68,7 @@ class C51(GuidedReplayMixin, ClockedDQN):
         replay_buffer_class: type[ReplayBuffer] | None = None,
         replay_buffer_kwargs: dict[str, Any] | None = None,
         optimize_memory_usage: bool = False,
-        n_steps: int = 5,
+        n_steps: int | None = None,
         target_update_interval: int = 250,
         exploration_fraction: float = 0.2,
         exploration_initial_eps: float = 1.0,
@@ -118,7 +119,7 @@ class C51(GuidedReplayMixin, ClockedDQN):
             replay_buffer_class=replay_buffer_class,
             replay_buffer_kwargs=replay_buffer_kwargs,
             optimize_memory_usage=optimize_memory_usage,
-            n_steps=n_steps,
+            n_steps=self._default_n_steps(n_steps, 5, replay_buffer_class),
             target_update_interval=target_update_interval,
             exploration_fraction=exploration_fraction,
             exploration_initial_eps=exploration_initial_eps,

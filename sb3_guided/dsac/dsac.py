@@ -24,6 +24,7 @@ from sb3_guided.functional.gaussian import SquashedSample, actor_gradient, criti
 class DSAC(ClockMixin, GuidedReplayMixin, SAC):
     """DSAC-T (Duan et al., 2025). It takes every parameter of SB3's ``SAC``; those in the signature have other defaults.
 
+    :param n_steps: By default 3, or 1 with a buffer that is not one of this package's
     :param ent_coef: As in SAC. A number is in the reward's units; the start of ``"auto_0.1"`` is in typical rewards
     :param target_update_interval: The number of updates between two moves of the target networks
     :param policy_delay: The number of updates of the critics for each one of the actor and of ``ent_coef``
@@ -51,7 +52,7 @@ class DSAC(ClockMixin, GuidedReplayMixin, SAC):
         learning_rate: float | Schedule = 1e-3,
         *args: Any,
         tau: float = 0.02,
-        n_steps: int = 3,
+        n_steps: int | None = None,
         ent_coef: str | float = "auto_0.1",
         target_update_interval: int = 2,
         policy_delay: int = 2,
@@ -66,6 +67,7 @@ class DSAC(ClockMixin, GuidedReplayMixin, SAC):
         self.best_fraction = best_fraction
         self.clock = Clock()
         self._mean_square_reward = 0.0
+        n_steps = self._default_n_steps(n_steps, 3, kwargs.get("replay_buffer_class"))
         kwargs.update(tau=tau, n_steps=n_steps, ent_coef=ent_coef, target_update_interval=target_update_interval)
         super().__init__(policy, env, learning_rate, *args, **kwargs)
 

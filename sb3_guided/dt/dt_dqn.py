@@ -16,7 +16,7 @@ from sb3_guided.buffers import GuidedReplayBuffer, GuidedReplayMixin
 from sb3_guided.common.checks import check_numbers, refuse_raw_minigrid
 from sb3_guided.common.clock import Clock
 from sb3_guided.common.epsilon import ClockedDQN
-from sb3_guided.dt.policies import LeanDQNPolicy
+from sb3_guided.dt.policies import DQN_POLICIES
 from sb3_guided.dt.utility import UtilityMixin
 from sb3_guided.functional.prior import prior_gradient
 from sb3_guided.heuristics import Heuristic
@@ -55,7 +55,7 @@ class DTDQN(UtilityMixin, GuidedReplayMixin, ClockedDQN):
     #: Distillation sees Q-values through a softmax whose temperature is this share of their typical size.
     TEMPERATURE = 0.05
 
-    policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = ClockedDQN.policy_aliases | {"MlpPolicy": LeanDQNPolicy}
+    policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = DQN_POLICIES
     action_space: spaces.Discrete
     default_buffer_class = StockOrderReplayBuffer
 

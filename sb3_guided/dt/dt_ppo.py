@@ -15,7 +15,7 @@ from sb3_guided.common.checks import check_numbers, refuse_raw_minigrid
 from sb3_guided.common.clock import Clock
 from sb3_guided.common.optimizer import FusedAdam, apply_gradients
 from sb3_guided.dt.distribution import BiasedCategorical
-from sb3_guided.dt.policies import LeanActorCriticPolicy
+from sb3_guided.dt.policies import ACTOR_CRITIC_POLICIES
 from sb3_guided.dt.utility import UtilityMixin
 from sb3_guided.functional.prior import log_prior
 from sb3_guided.heuristics import Heuristic
@@ -34,18 +34,20 @@ class DTPPO(UtilityMixin, CheckpointMixin, PPO):
     :param temperature: The prior is ``softmax(utilities / temperature)``. A suggested action has utility 1, and others 0
     :param prior_floor: No action's prior is less than this share of the best one's
     :param guidance_fraction: The share of the run over which the weight falls from 1 to 0
-    :param handover_steps: After each update, the network takes up to this many gradient steps to learn the part of the
+    :param handover_steps: When the weight falls, the network takes up to this many gradient steps to learn the part of the
         prior that the weight gives up. With 0 it learns only a correction to the prior, as in the paper
     :param schedule_timesteps: The run length that ``guidance_fraction`` is a share of. By default that of the first
         ``learn`` call; set it when you train in several calls
     """
 
+    #: With a handover, the weight falls by at least this much at a time.
+    HANDOVER_SHARE = 0.1
     HANDOVER_LEARNING_RATE = 3e-3
     HANDOVER_BATCH_SIZE = 256
     #: A handover ends once no more than this share of the KL divergence is left.
     HANDOVER_TOLERANCE = 0.05
 
-    policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = PPO.policy_aliases | {"MlpPolicy": LeanActorCriticPolicy}
+    policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = ACTOR_CRITIC_POLICIES
     policy: ActorCriticPolicy
     #: The share of the prior that the network has been taught.
     _handed_over = 0.0
@@ -132,18 +134,26 @@ class DTPPO(UtilityMixin, CheckpointMixin, PPO):
         return get_samples(indices, *args)
 
     def train(self) -> None:
-        flatten = self.rollout_buffer.swap_and_flatten
         if (biases := np.array(self._biases)).any():
-            self._update_biases = th.as_tensor(flatten(biases), device=self.device)
+            self._update_biases = th.as_tensor(self.rollout_buffer.swap_and_flatten(biases), device=self.device)
         try:
             super().train()
         finally:
             self._update_biases = self._distribution.bias = None
-        if self.handover_steps and self._imitation_weight and (priors := np.array(self._priors)).any():
-            # What the weight gave up before trust was earned is handed over now.
-            share, self._handed_over = 1 - self._scheduled_weight() - self._handed_over, 1 - self._scheduled_weight()
-            self._hand_over(th.as_tensor(flatten(share * log_prior(priors)), device=self.device))
-        self.guidance_weight = self._scheduled_weight()
+        if self.handover_steps:
+            self._lower_weight()
+
+    def _lower_weight(self) -> None:
+        """Catch up with the schedule in a few large steps, and have the network take over what the weight gives up."""
+        scheduled = self._scheduled_weight()
+        trusted = self._imitation_weight > 0
+        if not scheduled or self.guidance_weight - scheduled >= self.HANDOVER_SHARE:
+            self.guidance_weight = scheduled
+        # This includes what was given up before trust was earned.
+        share = 1 - self.guidance_weight - self._handed_over
+        if trusted and share > 1e-9 and (priors := np.array(self._priors)).any():
+            self._handed_over += share
+            self._hand_over(th.as_tensor(self.rollout_buffer.swap_and_flatten(share * log_prior(priors)), device=self.device))
 
     def _hand_over(self, bias: th.Tensor) -> None:
         """Fit the policy to itself plus ``bias`` on the last rollout, so that its behaviour outlasts the bias."""

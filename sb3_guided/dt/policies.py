@@ -1,4 +1,4 @@
-"""SB3's MLP policies for PPO and DQN, with the same weights and results, and less Python around them.
+"""SB3's policies for PPO and DQN, with the same weights and results, and less Python around them.
 
 On networks this small, module calls, mode switches and distribution objects cost more than the arithmetic. A policy that is
 anything but ``Linear``, ``Tanh`` and ``ReLU`` layers on flat observations takes SB3's own route.
@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 import torch as th
-from stable_baselines3.common.policies import ActorCriticPolicy, BasePolicy
-from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
+from stable_baselines3.common.policies import ActorCriticCnnPolicy, ActorCriticPolicy, BasePolicy, MultiInputActorCriticPolicy
+from stable_baselines3.dqn.policies import CnnPolicy, DQNPolicy, MultiInputPolicy, QNetwork
 from torch import nn
 
 from sb3_guided.common.mlp import has_flat_input
@@ -46,7 +46,7 @@ def _run_in_numpy(layers: list[Any], x: np.ndarray) -> np.ndarray:
 
 
 class _LeanMixin(BasePolicy):
-    plain: bool
+    plain = False
 
     def __init__(self, *args: Any, optimizer_class: type[th.optim.Optimizer] = FusedAdam, **kwargs: Any):
         if optimizer_class is FusedAdam and isinstance(self, ActorCriticPolicy) and kwargs.get("optimizer_kwargs") is None:
@@ -113,3 +113,31 @@ class LeanActorCriticPolicy(_LeanMixin, ActorCriticPolicy):
             return super().evaluate_actions(obs, actions)
         log_probs, values = self._log_probs_and_values(obs)
         return values, log_probs.gather(1, actions.long().view(-1, 1)).view(-1), -th.linalg.vecdot(log_probs.exp(), log_probs)
+
+
+class LeanCnnDQNPolicy(_LeanMixin, CnnPolicy):
+    pass
+
+
+class LeanMultiInputDQNPolicy(_LeanMixin, MultiInputPolicy):
+    pass
+
+
+class LeanCnnActorCriticPolicy(_LeanMixin, ActorCriticCnnPolicy):
+    pass
+
+
+class LeanMultiInputActorCriticPolicy(_LeanMixin, MultiInputActorCriticPolicy):
+    pass
+
+
+DQN_POLICIES: dict[str, type[BasePolicy]] = {
+    "MlpPolicy": LeanDQNPolicy,
+    "CnnPolicy": LeanCnnDQNPolicy,
+    "MultiInputPolicy": LeanMultiInputDQNPolicy,
+}
+ACTOR_CRITIC_POLICIES: dict[str, type[BasePolicy]] = {
+    "MlpPolicy": LeanActorCriticPolicy,
+    "CnnPolicy": LeanCnnActorCriticPolicy,
+    "MultiInputPolicy": LeanMultiInputActorCriticPolicy,
+}

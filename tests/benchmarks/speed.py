@@ -1,72 +1,76 @@
-"""Steps per second of HC51 and its peers on the same work, side by side. Run it with ``make bench``, on an idle machine.
-
-The work is the paper's DoorKey setting: one env, one thread, a 256-128 network, batches of 128, and an update every
-4 steps. Epsilon is at its final 0.2 throughout, where a run spends most of its time.
-"""
-
-import statistics
-import time
+"""Steps per second beside the peers, on the papers' settings, one env and one core. Guidance is on throughout."""
 
 import gymnasium as gym
-import torch as th
+import sbx
 from sb3_contrib import QRDQN
-from stable_baselines3 import DQN
+from stable_baselines3 import DQN, PPO, SAC
+from tianshou.algorithm.modelfree import c51
+from tianshou.algorithm.optim import AdamOptimizerFactory
+from tianshou.data import Collector, VectorReplayBuffer
+from tianshou.env import DummyVectorEnv
+from tianshou.utils.net.common import Net
+from tianshou.utils.torch_utils import policy_within_training_step
+from timing import race_learning, use_one_core
 
-from sb3_guided import HC51
+from sb3_guided import DSAC, DTDQN, DTPPO, HC51, HDSAC
+from sb3_guided.envs.classic import cartpole_utilities
 from sb3_guided.envs.doorkey import rules
 from sb3_guided.envs.minigrid_views import FlatView
+from sb3_guided.envs.reacher import weak_pull
 
-STEPS, ROUNDS = 2000, 5
-WORK = {
-    "learning_rate": 2e-4,
-    "learning_starts": 500,
-    "batch_size": 128,
-    "train_freq": 4,
-    "target_update_interval": 5000,
-    "buffer_size": 100_000,
-    "exploration_initial_eps": 0.2,
-    "exploration_final_eps": 0.2,
-    "seed": 0,
-    "device": "cpu",
-}
-PUBLISHED = {
-    "heuristic": rules,
-    "v_min": -1,
-    "v_max": 1,
-    "n_steps": 1,
-    "action_gap": 0,
-    "mean_loss": 0,
-    "best_fraction": 0,
-    "distillation": 0,
-    "guidance_fraction": None,
-    "h_exploitation": "product",
-}
+#: With the fixed schedule, every update pays for distillation.
+GUIDED = {"schedule_timesteps": 10**9, "earn_trust": False}
+COMMON = {"seed": 0, "device": "cpu"}
+#: Epsilon is at its final 0.2, where a run spends most of its time.
+DOORKEY = COMMON | {"learning_rate": 2e-4, "learning_starts": 500, "batch_size": 128, "target_update_interval": 5000}
+DOORKEY |= {"train_freq": 4, "buffer_size": 100_000, "exploration_initial_eps": 0.2, "exploration_final_eps": 0.2}
+PUBLISHED = {"v_min": -1, "v_max": 1, "n_steps": 1, "guidance_fraction": None, "h_exploitation": "product"}
+PUBLISHED |= dict.fromkeys(("action_gap", "mean_loss", "best_fraction", "distillation"), 0)
 PLAIN = {"layer_norm": False, "dueling": False}
 
 
-def make(algo, policy_kwargs, **kwargs):
-    env = FlatView(gym.make("MiniGrid-DoorKey-8x8-v0"))
-    return algo("MlpPolicy", env, policy_kwargs={"net_arch": [256, 128], **policy_kwargs}, **WORK, **kwargs).learn(1000)
+def doorkey():
+    return FlatView(gym.make("MiniGrid-DoorKey-8x8-v0"))
+
+
+def on_doorkey(algo, policy_kwargs, **kwargs):
+    return algo("MlpPolicy", doorkey(), policy_kwargs={"net_arch": [256, 128], **policy_kwargs}, **DOORKEY, **kwargs)
+
+
+class TianshouC51:
+    def __init__(self):
+        network = Net(state_shape=151, action_shape=7, hidden_sizes=[256, 128], softmax=True, num_atoms=51)
+        self.policy = c51.C51Policy(network, doorkey().action_space, v_min=-1, v_max=1, eps_training=0.2)
+        self.algorithm = c51.C51(policy=self.policy, optim=AdamOptimizerFactory(lr=2e-4), target_update_freq=1250)
+        self.collector = Collector(self.algorithm, DummyVectorEnv([doorkey]), VectorReplayBuffer(100_000, 1), True)
+        self.collector.reset()
+
+    def learn(self, n_steps, **_):
+        with policy_within_training_step(self.policy):
+            for _ in range(n_steps // 4):
+                self.collector.collect(n_step=4)
+                self.algorithm.update(self.collector.buffer, 128)
 
 
 def main():
-    th.set_num_threads(1)
+    use_one_core()
     models = {
-        "QR-DQN, 51 quantiles": make(QRDQN, {"n_quantiles": 51}),
-        "DQN": make(DQN, {}),
-        "HC51, published": make(HC51, PLAIN, **PUBLISHED),
-        "HC51, published, float32": make(HC51, PLAIN | {"mixed_precision": False}, **PUBLISHED),
-        "HC51, all additions on": make(HC51, {}, heuristic=rules, guidance_fraction=None),
+        "QR-DQN": on_doorkey(QRDQN, {"n_quantiles": 51}),
+        "Tianshou C51": TianshouC51(),
+        "HC51 as published": on_doorkey(HC51, PLAIN, heuristic=rules, **PUBLISHED | GUIDED),
+        "HC51 with all additions": on_doorkey(HC51, {}, heuristic=rules, **GUIDED),
+        "DQN": on_doorkey(DQN, {}),
+        "DTDQN": on_doorkey(DTDQN, {}, heuristic=rules, **GUIDED),
     }
-    rates = {name: [] for name in models}
-    for _ in range(ROUNDS):  # in turns, so that a slow spell of the machine hits all alike
-        for name, model in models.items():
-            start = time.perf_counter()
-            model.learn(STEPS, reset_num_timesteps=False)
-            rates[name].append(STEPS / (time.perf_counter() - start))
-    peer = statistics.median(rates["QR-DQN, 51 quantiles"])
-    for name, measured in rates.items():
-        print(f"{name:26} {statistics.median(measured):6.0f} steps/s  {statistics.median(measured) / peer:.2f}x")
+    race_learning("DoorKey", models, 1200)
+
+    reacher = COMMON | {"policy": "MlpPolicy", "env": "SparseReacher-v0", "learning_starts": 100}
+    models = {"SAC": SAC(**reacher), "SBX SAC": sbx.SAC(**reacher), "DSAC": DSAC(**reacher)}
+    race_learning("Reacher", models | {"HDSAC": HDSAC(heuristic=weak_pull, **reacher | GUIDED)}, 400)
+
+    cartpole = COMMON | {"policy": "MlpPolicy", "env": "CartPole-v1"}
+    models = {"PPO": PPO(**cartpole), "SBX PPO": sbx.PPO(**cartpole)}
+    race_learning("CartPole", models | {"DTPPO": DTPPO(heuristic=cartpole_utilities, **cartpole | GUIDED)}, 4096)
 
 
 if __name__ == "__main__":
