@@ -18,7 +18,7 @@ Rovers-Coupling2-v0: &rovers
   tau: 0.02
   n_steps: 5
   learning_rate: 3.0e-4
-  replay_buffer_kwargs: dict(n_best=200)
+  replay_buffer_kwargs: dict(n_best=200, pay_for_ending=False)
   noise_std: 0.3
   policy_kwargs: dict(net_arch=dict(pi=[64, 64], qf=[128, 128]))
 

@@ -40,8 +40,8 @@ def test_an_exported_policy_acts_alike_without_sb3(workdir):
     for algo in (DTDQN, DTPPO, DTSAC, HC51, HDSAC):
         actions = spaces.Box(15, 30, (1,)) if algo in (DTSAC, HDSAC) else spaces.Discrete(9)
         env = VecNormalize(make_vec_env(ToyEnv, env_kwargs={"action_space": actions}))
-        model = algo("MlpPolicy", env, lambda obs: None, seed=0).learn(50, lambda *_: len(env.get_attr("shown")[0]) < 50)
-        scope["export"](model, f"{algo.__name__}.pt2")
+        model = algo("MlpPolicy", env, lambda obs: None, seed=0).learn(50, lambda _, __, env=env: env.obs_rms.count < 50)
+        scope["export"](model, env, f"{algo.__name__}.pt2")
         expected.append([model.predict(env.normalize_obs(np.array([x, 7])), deterministic=True)[0].item() for x in (5, 7, 99)])
     found = run("python", "-c", USE_EXPORTS, cwd=workdir).stdout
     assert np.loadtxt(found.splitlines()) == pytest.approx(np.array(expected), abs=1e-3)

@@ -193,6 +193,40 @@ def test_a_fault_stops_at_once_and_the_model_can_be_saved_and_go_on(algo, fault,
 
 
 @every
+def test_a_nan_reward_does_not_spoil_the_normalisation(algo):
+    toy = ToyEnv(action_space=actions_of(algo), reward=np.nan)
+    model = make(algo, VecNormalize(make_vec_env(lambda: toy)))
+    with pytest.raises(ValueError, match="reward of NaN"):
+        model.learn(48)
+    toy.reward = 1.0
+    assert np.isfinite(model.learn(48, reset_num_timesteps=False).policy.parameters_to_vector()).all()
+
+
+@every
+def test_a_callback_can_copy_the_policy(algo):
+    model, copies = make(algo), []
+    model.learn(17, lambda *_: copies.append(pickle.loads(pickle.dumps(model.policy))) is None and len(copies) < 2)
+    assert model.action_space.contains(copies[-1].predict(np.zeros(2))[0])
+
+
+class Constant:
+    def __init__(self, action=0):
+        self.action = action
+
+    def __call__(self, obs):
+        return self.action
+
+
+def test_a_class_that_is_passed_again_keeps_its_arguments_and_a_new_rule_replaces_the_old_advice(tmp_path):
+    make(HC51, heuristic=Constant, heuristic_kwargs={"action": 2}).save(tmp_path / "model")
+    model = HC51.load(tmp_path / "model", Quiz(HC51), heuristic=Constant).learn(8)
+    assert model.replay_buffer.advice.sum(axis=(0, 1)).tolist() == [0, 0, 8]
+    model.heuristic, model.heuristic_kwargs = one, None
+    model.restart_schedules()
+    assert model.learn(8).replay_buffer.advice.sum(axis=(0, 1)).tolist() == [0, 8, 0]
+
+
+@every
 def test_the_wrong_kind_of_action_space_names_the_right_algorithm(algo):
     other, remedy = (HC51, "HC51") if algo in (HDSAC, DTSAC) else (HDSAC, "HDSAC")
     with pytest.raises(ValueError, match=remedy):

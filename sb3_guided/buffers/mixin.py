@@ -1,6 +1,7 @@
 """Makes :class:`GuidedReplayBuffer` the default buffer of an off-policy algorithm."""
 
 import inspect
+import warnings
 from typing import Any
 
 import numpy as np
@@ -42,7 +43,8 @@ class GuidedReplayMixin(ReplayCheckpointMixin):
     def _require_stored_advice(self, remedy: str) -> None:
         if not issubclass(self.replay_buffer_class or GuidedReplayBuffer, GuidedReplayBuffer):
             raise ValueError(
-                f"Guided updates need a buffer that stores advice. Leave out replay_buffer_class, or set {remedy}."
+                "Guided updates need a buffer that stores advice. Set replay_buffer_class=None, also when loading a "
+                f"stock checkpoint, or set {remedy}."
             )
 
     def _setup_model(self) -> None:
@@ -77,7 +79,7 @@ class GuidedReplayMixin(ReplayCheckpointMixin):
     def _store_transition(
         self, replay_buffer: ReplayBuffer, action: Any, new_obs: Any, reward: np.ndarray, *args: Any
     ) -> None:
-        check_rewards(reward)
+        check_rewards(reward, self._vec_normalize_env)
         super()._store_transition(replay_buffer, action, new_obs, reward, *args)
         if isinstance(replay_buffer, GuidedReplayBuffer) and (advice := getattr(self, "_advice", None)) is not None:
             replay_buffer.attach_advice(advice)
@@ -97,6 +99,14 @@ class GuidedReplayMixin(ReplayCheckpointMixin):
         if loaded.n_envs != self.n_envs:
             self.replay_buffer = before
             raise ValueError(f"This buffer was filled by {loaded.n_envs} envs, and the model has {self.n_envs}. Use as many.")
+        if type(loaded) is not type(before) and any(isinstance(each, EpisodeReplayBuffer) for each in (before, loaded)):
+            self.replay_buffer = before
+            raise ValueError(
+                f"This is a {type(loaded).__name__}, and the model learns from a {type(before).__name__}, which gives other "
+                "rewards. Build the model with the same replay_buffer_class."
+            )
+        if isinstance(before, GuidedReplayBuffer) and not isinstance(loaded, GuidedReplayBuffer):
+            warnings.warn(f"A {type(loaded).__name__} holds no advice, and is sampled by its own settings.", stacklevel=2)
         if isinstance(loaded, GuidedReplayBuffer):
             vars(loaded).update(self._buffer_settings())
             loaded.interrupt_episodes()

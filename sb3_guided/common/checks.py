@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from stable_baselines3.common.running_mean_std import RunningMeanStd
+from stable_baselines3.common.vec_env import VecNormalize
 
 
 def check_numbers(
@@ -45,8 +47,10 @@ def refuse_misspellings(cls: type, names: Iterable[str]) -> None:
             raise TypeError(f"{cls.__name__} has no parameter {name!r}. Did you mean {nearest!r}?")
 
 
-def check_rewards(rewards: np.ndarray) -> None:
+def check_rewards(rewards: np.ndarray, normalizer: VecNormalize | None = None) -> None:
     if not math.isfinite(sum(rewards.tolist())):
+        if normalizer is not None:  # its statistics would stay NaN for good
+            normalizer.ret_rms, normalizer.returns = RunningMeanStd(shape=()), np.zeros(len(rewards))
         raise ValueError(
             f"The env returned a reward of NaN or inf: {rewards}. Make its rewards finite; the model is unharmed."
         )

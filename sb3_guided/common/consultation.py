@@ -44,7 +44,7 @@ class Consultation:
     def note_step(self, rewards: np.ndarray, dones: np.ndarray, infos: list[dict[str, Any]]) -> None:
         """Take in what ``env.step`` returned."""
         rewards = self._normalizer.old_reward if self._normalizer else rewards
-        check_rewards(rewards)
+        check_rewards(rewards, self._normalizer)
         self.missed_a_step = False
         self.infos = list(infos)
         for index in dones.nonzero()[0].tolist():

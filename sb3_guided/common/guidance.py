@@ -73,12 +73,16 @@ class GuidanceMixin(HeuristicMixin, ClockMixin):
         # SB3 shows the rewards to the callback, and to no hook that on-policy and off-policy algorithms share.
         self._consultation.note_step(self._callback.locals["rewards"], dones, infos)
         if len(regions) > n_known:
+            self._advice = np.zeros_like(self._advice)
             self._forget_advice()
         super()._update_info_buffer(infos, dones)
 
+    def restart_schedules(self) -> None:
+        super().restart_schedules()
+        self._forget_advice()
+
     def _forget_advice(self) -> None:
-        """Make sure that no advice from before now is imitated, as some of it was found to do harm."""
-        self._advice = np.zeros_like(self._advice)
+        """Make sure that no advice from before now is imitated."""
         if hasattr(buffer := getattr(self, "replay_buffer", None), "advice"):
             buffer.advice = None  # type: ignore[union-attr]
 

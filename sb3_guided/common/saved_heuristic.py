@@ -47,24 +47,33 @@ class HeuristicMixin(BaseAlgorithm):
         return wrapped
 
     def _make_advisor(self, n_envs: int | None = None) -> Advisor:
-        if self.heuristic is None and self._saved_heuristic is not None:
-            try:
-                saved, saved_kwargs = cloudpickle.loads(base64.b64decode(self._saved_heuristic))
-                if isinstance(saved, str):
-                    import_path(saved)
-            except Exception as error:
-                raise HeuristicError(
-                    f"The checkpoint's heuristic cannot be restored here ({error!r}). Pass heuristic= to load()."
-                ) from error
-            self.heuristic = saved
-            if self.heuristic_kwargs is None:
-                self.heuristic_kwargs = saved_kwargs
+        if self._saved_heuristic is not None:
+            self._restore_heuristic(self._saved_heuristic)
         if self.heuristic is None:
             raise HeuristicError(
                 f"{type(self).__name__} needs a heuristic. Pass heuristic= to the constructor or to load(), "
                 "or to the Zoo: -params heuristic:\"'my_module.my_rule'\"."
             )
         return Advisor(self.heuristic, self.action_space, n_envs or self.n_envs, self.heuristic_kwargs)
+
+    def _restore_heuristic(self, pickled: str) -> None:
+        """Fill in what ``load`` was not given."""
+        try:
+            saved, saved_kwargs = cloudpickle.loads(base64.b64decode(pickled))
+            if isinstance(saved, str):
+                import_path(saved)
+        except Exception as error:
+            if self.heuristic is None:
+                raise HeuristicError(
+                    f"The checkpoint's heuristic cannot be restored here ({error!r}). Pass heuristic= to load(), "
+                    "with any heuristic_kwargs=."
+                ) from error
+        else:
+            if self.heuristic is None:
+                self.heuristic = saved
+            if self.heuristic_kwargs is None and _name(self.heuristic) == _name(saved):
+                self.heuristic_kwargs = saved_kwargs
+        self._saved_heuristic = None
 
     def _excluded_save_params(self) -> list[str]:
         return [*super()._excluded_save_params(), "heuristic", "heuristic_kwargs"]
@@ -73,6 +82,11 @@ class HeuristicMixin(BaseAlgorithm):
         if self.heuristic is not None:
             self._saved_heuristic = _pickle_small((self.heuristic, self.heuristic_kwargs))
         super().save(*args, **kwargs)
+
+
+def _name(heuristic: Any) -> str:
+    """The same for an import path and for what it names, also where that was pickled by value."""
+    return heuristic.rpartition(".")[2] if isinstance(heuristic, str) else getattr(heuristic, "__name__", str(id(heuristic)))
 
 
 class _SmallFile(io.BytesIO):

@@ -23,6 +23,20 @@ from sb3_guided.heuristics import Heuristic
 SelfDTPPO = TypeVar("SelfDTPPO", bound="DTPPO")
 
 
+class _LocalHook:
+    """A hook that does nothing in a copy or a pickle of its module, which would otherwise hold the whole model."""
+
+    def __init__(self, function: Callable[[], None] | None = None):
+        self.function = function
+
+    def __call__(self, *_: Any) -> None:
+        if self.function:
+            self.function()
+
+    def __reduce__(self) -> Any:
+        return _LocalHook, ()
+
+
 class DTPPO(UtilityMixin, CheckpointMixin, PPO):
     """PPO that trains on ``logits + weight * log(prior)``. ``predict`` never uses the prior.
 
@@ -49,6 +63,8 @@ class DTPPO(UtilityMixin, CheckpointMixin, PPO):
 
     policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = ACTOR_CRITIC_POLICIES
     policy: ActorCriticPolicy
+    #: The rollout's priors, which the handover teaches.
+    _priors: list[np.ndarray]
     #: The share of the prior that the network has been taught.
     _handed_over = 0.0
     #: ``num_timesteps`` while a rollout waits for an action.
@@ -88,6 +104,7 @@ class DTPPO(UtilityMixin, CheckpointMixin, PPO):
     def _setup_model(self) -> None:
         check_numbers(self, "handover_steps", 0, whole=True)
         super()._setup_model()
+        self._priors = []
         self._distribution = self.policy.action_dist = BiasedCategorical(int(self.action_space.n))
         self.rollout_buffer._get_samples = partial(self._minibatch, self.rollout_buffer._get_samples)  # type: ignore[method-assign]
 
@@ -104,20 +121,20 @@ class DTPPO(UtilityMixin, CheckpointMixin, PPO):
             self.guidance_weight, self._handed_over = self._scheduled_weight(), 0.0
 
     def collect_rollouts(self, *args: Any, **kwargs: Any) -> bool:
-        self._priors: list[np.ndarray] = []
+        self._priors = []
         self._biases: list[np.ndarray] = []
         self._acting_at = self.num_timesteps
-        with self.policy.register_forward_pre_hook(self._bias_action):
+        with self.policy.register_forward_pre_hook(_LocalHook(self._bias_action)):
             return super().collect_rollouts(*args, **kwargs)
 
     def _forget_advice(self) -> None:
-        self._priors = [np.zeros_like(self._advice)] * len(self._priors)
+        self._priors = [np.zeros_like(each) for each in self._priors]
 
     def _update_info_buffer(self, *args: Any, **kwargs: Any) -> None:
         super()._update_info_buffer(*args, **kwargs)
         self._acting_at = self.num_timesteps
 
-    def _bias_action(self, *_: Any) -> None:
+    def _bias_action(self) -> None:
         """Runs before each call of the policy in a rollout, and lets those of callbacks pass."""
         if self._acting_at != self.num_timesteps or self.rollout_buffer.full:
             return

@@ -27,8 +27,9 @@ def _is_plain(model: BasePolicy, layers: list[nn.Module]) -> bool:
 
 
 def _run(layers: list[Any], obs: Any) -> th.Tensor:
-    x = obs.reshape(len(obs), -1).float()
-    if not th.is_grad_enabled() and x.is_cpu and len(x) * max(x.shape[1], 64) * 64 < NUMPY_WORK:
+    x = obs.flatten(1).float()
+    recorded = th.is_grad_enabled() or th.jit.is_tracing() or th.compiler.is_compiling()
+    if not recorded and x.is_cpu and len(x) * max(x.shape[1], 64) * 64 < NUMPY_WORK:
         return th.from_numpy(_run_in_numpy(layers, x.numpy()))
     for layer in layers:
         x = layer.forward(x)

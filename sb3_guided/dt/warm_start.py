@@ -9,6 +9,7 @@ from gymnasium import spaces
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 
 from sb3_guided.buffers import GuidedReplayBuffer
+from sb3_guided.buffers.episodes import EpisodeReplayBuffer
 from sb3_guided.buffers.interruption import interrupt_episodes
 from sb3_guided.common.checks import check_numbers
 from sb3_guided.common.consultation import Consultation
@@ -33,7 +34,8 @@ def prefill(
     becomes 0. Where the heuristic has no advice, the action is random.
 
     :param model: Any off-policy model, with its env
-    :param n_steps: How many steps to play over all envs, rounded up to a multiple of their number
+    :param n_steps: How many steps to play over all envs, rounded up to a multiple of their number. With guidance
+        rewards, play goes on until that many are in finished episodes
     :param n_episodes: Or how many episodes to finish, over all envs
     :param heuristic_kwargs: Arguments for a heuristic that is a class or a factory
     :return: The model
@@ -65,14 +67,15 @@ def play(
         raise ValueError(f"The replay buffer holds {capacity:,} steps. Prefill less than that, or raise buffer_size.")
     rng = np.random.default_rng(np.random.randint(2**31))
     start, endings = model.num_timesteps, list[dict[str, Any]]()
+    n_usable, lengths = 0, np.zeros(env.num_envs, dtype=int)
     _restart(model)
     consultation = Consultation(advisor, env, trust)
     try:
-        while (model.num_timesteps - start < n_steps or len(endings) < n_episodes) and not (trust and trust.failed):
+        while (n_usable < n_steps or len(endings) < n_episodes) and not (trust and trust.failed):
             if model.num_timesteps - start >= capacity:
                 raise ValueError(
-                    f"{len(endings)} of {n_episodes} episodes had ended when the replay buffer was full. "
-                    "Prefill a number of steps instead, or give the env a time limit."
+                    f"Only {len(endings)} episodes had ended when the replay buffer was full. "
+                    "Prefill less, raise buffer_size, or give the env a time limit."
                 )
             advice = consultation.ask(model._last_obs)
             acted_on = advice.copy()
@@ -87,6 +90,9 @@ def play(
             if isinstance(buffer, GuidedReplayBuffer):
                 buffer.attach_advice(storable(advice, advisor.action_space))
             model.num_timesteps += env.num_envs
+            lengths = (lengths + 1) * ~dones
+            # Such a buffer never samples an episode that was cut off.
+            n_usable = model.num_timesteps - start - (lengths.sum() if isinstance(buffer, EpisodeReplayBuffer) else 0)
             endings += [infos[index] for index in dones.nonzero()[0]]
     finally:
         model._last_obs = None

@@ -15,7 +15,8 @@ class CategoricalTD3(IRCRTD3):
     """The poster's distributional learner for teams: TD3's actor, and critics that learn by C51's projection.
 
     :param v_min: The lowest return that the critics cover
-    :param v_max: The highest. By default ``1 / (1 - gamma)``, which is what guidance rewards can add up to
+    :param v_max: The highest. By default what guidance rewards can add up to: ``2 / (1 - gamma)``, or half of that with
+        ``pay_for_ending=False``
     """
 
     policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {"MlpPolicy": TeamPolicy}
@@ -33,7 +34,8 @@ class CategoricalTD3(IRCRTD3):
         assert self.replay_buffer is not None and self.policy.n_atoms
         self.policy.set_training_mode(True)
         self._update_learning_rate([self.actor.optimizer, self.critic.optimizer])
-        v_max = 1 / max(1 - self.gamma, 1e-3) if self.v_max is None else self.v_max
+        most = 1 if getattr(self.replay_buffer, "pay_for_ending", False) is False else 2
+        v_max = most / max(1 - self.gamma, 1e-3) if self.v_max is None else self.v_max
         atoms = th.linspace(self.v_min, v_max, self.policy.n_atoms, device=self.device)
         for _ in range(gradient_steps):
             self._n_updates += 1

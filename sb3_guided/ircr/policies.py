@@ -21,7 +21,8 @@ class TeamPolicy(TD3Policy):
         shapes: Any = observation_space.shape or (), action_space.shape
         if not (len(shapes[0]) == 2 and get_action_dim(action_space) % shapes[0][0] == 0):
             raise ValueError(
-                f"TeamPolicy needs a row of observations and as many actions for each agent, not the shapes {shapes}."
+                f"TeamPolicy needs a row of observations and as many actions for each agent, not the shapes {shapes}. "
+                "For a single agent, use TD3 with MlpPolicy (in the Zoo, ircr_td3)."
             )
         self.n_atoms = n_atoms
         super().__init__(observation_space, action_space, *args, **{"optimizer_class": FusedAdam, **kwargs})

@@ -110,3 +110,16 @@ def test_a_second_learn_does_not_mix_episodes(wrap):
     space = spaces.Discrete(1) if wrap is make_vec_env else None
     model = DQN("MlpPolicy", wrap(lambda: ToyEnv(space, reward=1.0)), **IRCR).learn(12).learn(16)
     assert model.replay_buffer.return_range == (7, 7) and model.replay_buffer.finished.sum() == 21
+
+
+def test_a_prefill_finishes_its_episodes():
+    model = prefill(DQN("MlpPolicy", make_vec_env(ToyEnv, 4), **IRCR), lambda obs: 1, n_steps=10)
+    assert model.num_timesteps == model.replay_buffer.finished.sum() == 28
+
+
+def test_a_buffer_with_other_rewards_is_not_loaded(tmp_path):
+    DQN("MlpPolicy", ToyEnv(), **TINY).save_replay_buffer(tmp_path / "plain")
+    model = C51("MlpPolicy", ToyEnv(), **IRCR)
+    with pytest.raises(ValueError, match="same replay_buffer_class"):
+        model.load_replay_buffer(tmp_path / "plain")
+    assert type(model.replay_buffer) is IRCRReplayBuffer

@@ -36,3 +36,10 @@ def test_greedy_steps_add_the_prior_and_only_distillation_teaches_it(distillatio
     advised = observations[:, 0] > 0
     assert (np.array(env.actions[20:]) == advised).mean() > 0.95
     assert ((model.predict(observations, deterministic=True)[0] == advised).mean() > 0.8) == bool(distillation)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_trace_of_the_network_depends_on_its_input():
+    network, obs = DTDQN("MlpPolicy", "CartPole-v1").q_net, th.ones(1, 4)
+    with th.no_grad():
+        th.testing.assert_close(th.jit.trace(network, -obs)(obs), network(obs))

@@ -87,7 +87,7 @@ def test_a_guided_model_learns_from_the_prefilled_advice_too(algo, env, advice):
         ({}, "either n_steps or n_episodes"),
         ({"n_steps": -1}, "n_steps must be a whole number"),
         ({"n_steps": 10**9}, "holds 2,000 steps"),
-        ({"n_episodes": 1}, "0 of 1 episodes had ended"),
+        ({"n_episodes": 1}, "Only 0 episodes had ended"),
     ],
 )
 def test_bad_amounts_are_refused(amount, message):
