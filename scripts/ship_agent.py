@@ -5,6 +5,8 @@ import shutil
 import sys
 from pathlib import Path
 
+import minigrid  # noqa: F401  # it registers DoorKey
+
 from sb3_guided import check_heuristic
 from sb3_guided.study.evaluation import HELD_OUT_SEED
 from sb3_guided.zoo import ALGOS

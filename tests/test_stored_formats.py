@@ -3,7 +3,7 @@
 import gymnasium as gym
 import pytest
 
-from sb3_guided import HC51
+from sb3_guided import C51, HC51, IRCRReplayBuffer, RRDReplayBuffer
 from sb3_guided.study.model import Result, Run, Task
 from sb3_guided.study.store import Store
 from tests.helpers import ROOT
@@ -23,3 +23,14 @@ def test_a_checkpoint_and_its_buffer_predict_and_train_on():
 def test_a_finished_run_still_counts_as_finished():
     run = Run(Task("CartPole-v1", "CartPole-v1", 100, n_evaluations=1), "m", "c51", {"policy": "MlpPolicy"}, 0)
     assert Store(STORED / "study").load(run) == Result([9.0, 20.0], [0.0, 1.0], [None, 15.0])
+
+
+@pytest.mark.parametrize(
+    ("name", "buffer_class", "returns", "n_finished"),
+    [("ircr", IRCRReplayBuffer, (8, 32), 89), ("rrd", RRDReplayBuffer, (21, 40), 60)],
+)
+def test_an_episodic_buffer_keeps_its_episodes_and_trains_on(name, buffer_class, returns, n_finished):
+    model = C51("MlpPolicy", "CartPole-v1", replay_buffer_class=buffer_class, learning_starts=0)
+    model.load_replay_buffer(STORED / f"{name}_buffer.pkl")
+    assert (model.replay_buffer.return_range, model.replay_buffer.finished.sum()) == (returns, n_finished)
+    assert model.learn(40)._n_updates == 10

@@ -65,6 +65,8 @@ class DTPPO(UtilityMixin, CheckpointMixin, PPO):
     policy: ActorCriticPolicy
     #: The rollout's priors, which the handover teaches.
     _priors: list[np.ndarray]
+    #: For how many steps the weight was held, until the heuristic's trial was decided.
+    _waited = 0
     #: The share of the prior that the network has been taught.
     _handed_over = 0.0
     #: ``num_timesteps`` while a rollout waits for an action.
@@ -114,11 +116,12 @@ class DTPPO(UtilityMixin, CheckpointMixin, PPO):
         return super().learn(total_timesteps, callback, log_interval, *args, **kwargs)
 
     def _scheduled_weight(self) -> float:
-        return self.clock.fade(1.0, 0.0, self.guidance_fraction)
+        return Clock(self.clock.steps - self._waited, self.clock.length).fade(1.0, 0.0, self.guidance_fraction)
 
     def _update_schedules(self) -> None:
         if not self.handover_steps or self.clock.steps == 0:  # else the weight falls only as the network takes over
-            self.guidance_weight, self._handed_over = self._scheduled_weight(), 0.0
+            self._waited, self._handed_over = 0, 0.0
+            self.guidance_weight = self._scheduled_weight()
 
     def collect_rollouts(self, *args: Any, **kwargs: Any) -> bool:
         self._priors = []
@@ -162,6 +165,10 @@ class DTPPO(UtilityMixin, CheckpointMixin, PPO):
 
     def _lower_weight(self) -> None:
         """Catch up with the schedule in a few large steps, and have the network take over what the weight gives up."""
+        if self.trust and self.guidance_weight == 1 and not (self.trust.earned or self.trust.failed):
+            # Nothing is handed over during the trial, so a weight that fell now would be lost.
+            patience = max(min(self.guidance_fraction, 1 - self.guidance_fraction), 0) * self.clock.length
+            self._waited = min(self.clock.steps, int(patience))
         scheduled = self._scheduled_weight()
         trusted = self._imitation_weight > 0
         if not scheduled or self.guidance_weight - scheduled >= self.HANDOVER_SHARE:

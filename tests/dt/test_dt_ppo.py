@@ -80,3 +80,9 @@ def test_the_policy_alone_balances_within_a_few_rollouts():
         obs, _, *ends, _ = env.step(model.predict(obs, deterministic=True)[0])
         length, over = length + 1, any(ends)
     assert length == 100
+
+
+def test_the_weight_waits_for_the_trial_but_not_for_ever():
+    model, weights = DTPPO("MlpPolicy", ToyEnv(length=10**6), lambda obs: 2, guidance_fraction=0.25, **QUICK), []
+    model.learn(512, lambda *_: weights.append(model.guidance_weight) is None)
+    assert weights[::64] == [1, 1, 1, 0.5, 0, 0, 0, 0]

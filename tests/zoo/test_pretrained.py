@@ -5,6 +5,7 @@ import json
 import re
 import zipfile
 
+import minigrid  # noqa: F401  # it registers DoorKey
 import pytest
 
 from sb3_guided import HC51, check_heuristic, load_pretrained, load_zoo_agent

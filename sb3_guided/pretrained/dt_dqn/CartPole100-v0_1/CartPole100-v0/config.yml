@@ -1,0 +1,17 @@
+!!python/object/apply:collections.OrderedDict
+- - - batch_size
+    - 64
+  - - exploration_fraction
+    - 0.2
+  - - heuristic
+    - sb3_guided.envs.classic.cartpole_utilities
+  - - learning_rate
+    - 0.001
+  - - n_steps
+    - 3
+  - - n_timesteps
+    - 10000
+  - - policy
+    - MlpPolicy
+  - - target_update_interval
+    - 250

@@ -1,0 +1,15 @@
+!!python/object/apply:collections.OrderedDict
+- - - batch_size
+    - 128
+  - - heuristic
+    - sb3_guided.envs.classic.inverted_pendulum_pd
+  - - learning_rate
+    - 0.001
+  - - n_timesteps
+    - 20000
+  - - policy
+    - MlpPolicy
+  - - policy_kwargs
+    - dict(net_arch=[128, 128])
+  - - tau
+    - 0.02

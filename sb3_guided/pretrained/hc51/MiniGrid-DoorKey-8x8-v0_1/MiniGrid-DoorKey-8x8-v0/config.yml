@@ -1,0 +1,33 @@
+!!python/object/apply:collections.OrderedDict
+- - - distillation
+    - 0.5
+  - - env_kwargs
+    - max_episode_steps: 100
+  - - env_wrapper
+    - sb3_guided.envs.minigrid_views.DoorKeyView
+  - - exploration_final_eps
+    - 0.1
+  - - exploration_fraction
+    - 0.3
+  - - gamma
+    - 0.98
+  - - gradient_steps
+    - 2
+  - - guidance_fraction
+    - 0.5
+  - - heuristic
+    - sb3_guided.envs.doorkey.rules
+  - - learning_rate
+    - lin_1e-3
+  - - learning_starts
+    - 500
+  - - mean_loss
+    - 0
+  - - n_envs
+    - 8
+  - - n_timesteps
+    - 50000
+  - - policy
+    - MlpPolicy
+  - - train_freq
+    - 1

@@ -1,0 +1,11 @@
+!!python/object/apply:collections.OrderedDict
+- - - batch_size
+    - 128
+  - - heuristic
+    - sb3_guided.envs.classic.inverted_pendulum_pd
+  - - n_timesteps
+    - 10000
+  - - policy
+    - MlpPolicy
+  - - policy_kwargs
+    - dict(net_arch=[128, 128])

@@ -1,0 +1,29 @@
+!!python/object/apply:collections.OrderedDict
+- - - batch_size
+    - 128
+  - - buffer_size
+    - 300000
+  - - gamma
+    - 0.9
+  - - learning_rate
+    - 0.0003
+  - - learning_starts
+    - 10000
+  - - n_envs
+    - 16
+  - - n_steps
+    - 5
+  - - n_timesteps
+    - 150000
+  - - noise_std
+    - 0.3
+  - - noise_type
+    - normal
+  - - policy
+    - MlpPolicy
+  - - policy_kwargs
+    - dict(net_arch=dict(pi=[64, 64], qf=[128, 128]))
+  - - replay_buffer_kwargs
+    - dict(n_best=200, pay_for_ending=False)
+  - - tau
+    - 0.02
