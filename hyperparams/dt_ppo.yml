@@ -25,6 +25,7 @@ Maze-8x8-v0: &maze
   temperature: 0.1
   prior_floor: 0.1
   guidance_fraction: 0.5
+  schedule_timesteps: 16_000
   n_timesteps: 80_000
   n_envs: 8
   n_steps: 128
@@ -37,7 +38,9 @@ Maze-7x7-v0: *maze
 Maze-6x6-v0: *maze
 Maze-5x5-v0: &small
   <<: *maze
-  n_timesteps: 20_000
+  temperature: 0.5
+  schedule_timesteps: 2000
+  n_timesteps: 10_000
   n_steps: 32
 
 Maze-4x4-v0: *small

@@ -92,7 +92,10 @@ def test_the_same_seed_gives_the_same_weights(algo, device):
 
 
 def schedules(model):
-    found = {name: getattr(model, name, None) for name in ("exploration_rate", "guidance_weight", "_handed_over", "prefilled")}
+    found = {
+        name: getattr(model, name, None)
+        for name in ("exploration_rate", "guidance_weight", "_handed_over", "_waited", "prefilled")
+    }
     found |= {"trust": model.trust.level, "lead": model.trust.lead}
     found |= {"support": (model.support.low, model.support.high)} if isinstance(model, HC51) else {}
     return found | ({"sigma": model.critic.mean_sigma.tolist(), "alpha": model._alpha} if isinstance(model, HDSAC) else {})
@@ -109,7 +112,7 @@ def test_a_resumed_run_goes_on_from_where_it_was(algo, reset_num_timesteps, tmp_
         loaded.load_replay_buffer(tmp_path / "buffer")
     loaded.learn(900, lambda *_: seen.append(schedules(loaded)), reset_num_timesteps=reset_num_timesteps)
     assert seen == [schedules(model)] and loaded.num_timesteps == (1 if reset_num_timesteps else 98)
-    assert algo is DTSAC or 0 < loaded.guidance_weight < 1
+    assert algo is DTSAC or (loaded.clock.steps, loaded.clock.length) == (96, 1000)
 
 
 @every

@@ -7,10 +7,6 @@ eval_episodes: 2
 final_episodes: 16
 methods:
   dsac-rrd: {algo: dsac, envs: [EpisodicHalfCheetah-v0]}
-  dsac-ircr:
-    algo: dsac
-    envs: [EpisodicHalfCheetah-v0]
-    hyperparams: {replay_buffer_class: sb3_guided.IRCRReplayBuffer, replay_buffer_kwargs: {}}
   sac-dense:
     algo: sac
     envs: [HalfCheetah-v5]

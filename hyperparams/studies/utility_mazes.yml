@@ -13,7 +13,7 @@ threshold: 0.8
 eval_episodes: 1
 final_episodes: 20
 methods:
-  dt-ppo: {algo: dt_ppo, hyperparams: {schedule_timesteps: 80_000}}
+  dt-ppo: {algo: dt_ppo}
   published:
     algo: dt_ppo
     envs: &some [Maze-4x4-v0, Maze-6x6-v0, Maze-8x8-v0]

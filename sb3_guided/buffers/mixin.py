@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from stable_baselines3.common.buffers import ReplayBuffer
+from stable_baselines3.common.noise import VectorizedActionNoise
 from stable_baselines3.common.preprocessing import get_obs_shape
 
 from sb3_guided.buffers.episodes import EpisodeReplayBuffer
@@ -70,6 +71,8 @@ class GuidedReplayMixin(ReplayCheckpointMixin):
     def _setup_learn(self, *args: Any, **kwargs: Any) -> Any:
         if self._cut_off:  # a callback or an error stopped training after the envs had moved on
             self._last_obs, self._cut_off = None, False
+        if isinstance(noise := self.action_noise, VectorizedActionNoise) and noise.n_envs != self.n_envs:
+            self.action_noise = noise.base_noise  # it was saved with another number of envs
         previous_obs = self._last_obs
         result = super()._setup_learn(*args, **kwargs)
         if self._last_obs is not previous_obs:

@@ -1,0 +1,23 @@
+!!python/object/apply:collections.OrderedDict
+- - - batch_size
+    - 128
+  - - buffer_size
+    - 300000
+  - - ent_coef
+    - auto_0.1
+  - - learning_rate
+    - 0.001
+  - - learning_starts
+    - 2000
+  - - n_envs
+    - 2
+  - - n_steps
+    - 3
+  - - n_timesteps
+    - 100000
+  - - policy
+    - MlpPolicy
+  - - policy_kwargs
+    - dict(net_arch=[128, 128])
+  - - tau
+    - 0.01
