@@ -62,8 +62,10 @@ MiniGrid-DoorKey-5x5-v0: &small
 
 MiniGrid-DoorKey-6x6-v0: *small
 
+# Here the rules find the goal too rarely to pass a trial in time.
 MiniGrid-DoorKey-16x16-v0: &large
   <<: *doorkey
+  earn_trust: false
   env_kwargs: {max_episode_steps: 300}
   n_timesteps: 200_000
   gradient_steps: 1
