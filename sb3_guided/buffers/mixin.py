@@ -28,13 +28,9 @@ class GuidedReplayMixin(ReplayCheckpointMixin):
     @staticmethod
     def _default_n_steps(n_steps: int | None, default: int, buffer_class: type | None) -> int:
         """SB3 warns of any ``n_steps`` beside a buffer such as HER's, and a default should not set that off."""
-        return (
-            n_steps
-            if n_steps is not None
-            else default
-            if issubclass(buffer_class or GuidedReplayBuffer, GuidedReplayBuffer)
-            else 1
-        )
+        if n_steps is not None:
+            return n_steps
+        return default if issubclass(buffer_class or GuidedReplayBuffer, GuidedReplayBuffer) else 1
 
     def _buffer_settings(self) -> dict[str, Any]:
         episodic = issubclass(self.replay_buffer_class or self.default_buffer_class, EpisodeReplayBuffer)

@@ -75,12 +75,7 @@ def _template(task: Task, method: Method, folder: Path, gym_packages: tuple[str,
             hyperparams["env_kwargs"] = env_kwargs
         else:
             hyperparams.pop("env_kwargs", None)
-        run = Run(task, method.name, method.algo, hyperparams, 0, gym_packages)
-        try:
-            _rehearse(run)
-        except Exception as error:
-            raise StudyError(f"Cannot start on {task.name}: {type(error).__name__}: {error}") from None
-        return run
+        return _startable(Run(task, method.name, method.algo, hyperparams, 0, gym_packages))
 
 
 def _heuristic_method(task: Task, method: Method, gym_packages: tuple[str, ...]) -> Run:
@@ -89,11 +84,17 @@ def _heuristic_method(task: Task, method: Method, gym_packages: tuple[str, ...])
         raise StudyError("Name the heuristic: hyperparams: {heuristic: my_module.my_rule}.")
     for key in method.hyperparams.keys() - HEURISTIC_KEYS:
         raise unknown("setting of a heuristic", key, HEURISTIC_KEYS)
-    run = Run(task, method.name, None, needed_wrapper(task.env_id) | method.hyperparams, 0, gym_packages)
+    return _startable(Run(task, method.name, None, needed_wrapper(task.env_id) | method.hyperparams, 0, gym_packages))
+
+
+def _startable(run: Run) -> Run:
     try:
-        _try_heuristic(run)
+        if run.algo:
+            _rehearse(run)
+        else:
+            _try_heuristic(run)
     except Exception as error:
-        raise StudyError(f"Cannot start on {task.name}: {type(error).__name__}: {error}") from None
+        raise StudyError(f"Cannot start on {run.task.name}: {type(error).__name__}: {error}") from None
     return run
 
 
