@@ -15,7 +15,7 @@ STUDIES ?= main_job hard_tasks office_maps classic untuned c51 ablation paper_do
 .PHONY: demo test lint test-sb3 docs bench studies pretrained
 
 demo: $(VENV)/.installed
-	$(BIN)/rl_zoo3 train $(DEMO) --progress --verbose 0 --eval-freq -1 --log-folder logs
+	$(BIN)/rl_zoo3 train $(DEMO) --n-timesteps 16000 --progress --verbose 0 --eval-freq -1 --log-folder logs
 	@echo "The saved policy alone, on new episodes:"
 	@$(BIN)/rl_zoo3 enjoy $(DEMO) --folder logs --deterministic --no-render --env-kwargs max_episode_steps:640 --seed 12345 -n 4000 | tail -n 3
 
@@ -37,7 +37,7 @@ docs: $(VENV)/.installed
 
 bench: $(VENV)/.installed
 	$(PIP) --editable '.[bench]'
-	set -e; for name in speed sweep buffers parallel; do $(BIN)/python tests/benchmarks/$$name.py; done
+	set -e; for name in speed zoo sweep buffers parallel; do $(BIN)/python tests/benchmarks/$$name.py; done
 
 # Trains the shipped agents anew. Their tests guard the checkpoint format, so keep the old files in tests/stored/ first.
 pretrained: $(VENV)/.installed

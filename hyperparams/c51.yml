@@ -1,4 +1,4 @@
-# What is not set here is a constructor default. hc51.yml has the same DoorKey and Office settings, plus the heuristic.
+# What is not set here is a constructor default. hc51.yml extends these entries.
 
 default: &default
   policy: MlpPolicy

@@ -1,4 +1,4 @@
-# What is not set here is a constructor default. hdsac.yml has the same settings, and a heuristic.
+# What is not set here is a constructor default. hdsac.yml extends these entries.
 
 default: &default
   policy: MlpPolicy

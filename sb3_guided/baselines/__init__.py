@@ -1,7 +1,7 @@
 """What the papers compare against."""
 
+from sb3_guided.baselines.gasil import GASILReplayBuffer
 from sb3_guided.baselines.heuristic_reward import HeuristicReward
-from sb3_guided.baselines.learned_rewards import GASILReplayBuffer, RRDReplayBuffer
 from sb3_guided.baselines.ppo_callbacks import BehaviourCloning, FreshPriorities, Transfer
 from sb3_guided.baselines.tabular import TabularQLearning
 from sb3_guided.baselines.utility_agent import UtilityAgent
@@ -11,7 +11,6 @@ __all__ = [
     "FreshPriorities",
     "GASILReplayBuffer",
     "HeuristicReward",
-    "RRDReplayBuffer",
     "TabularQLearning",
     "Transfer",
     "UtilityAgent",

@@ -11,7 +11,7 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.preprocessing import get_obs_shape
 from stable_baselines3.common.utils import obs_as_tensor
 
-from sb3_guided.common.consultation import Consultation
+from sb3_guided.guidance.consultation import Consultation
 from sb3_guided.heuristics import Advisor, Heuristic
 from sb3_guided.heuristics.advice import follow
 from sb3_guided.heuristics.forms import import_path

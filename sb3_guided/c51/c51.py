@@ -17,12 +17,19 @@ from sb3_guided.c51.policies import C51Policy, CategoricalQNetwork, CnnPolicy, M
 from sb3_guided.c51.support import Support
 from sb3_guided.common.checks import check_numbers, refuse_raw_minigrid
 from sb3_guided.common.clock import Clock
-from sb3_guided.common.epsilon import ClockedDQN
-from sb3_guided.common.optimizer import apply_gradients
-from sb3_guided.functional.categorical import expectation_gradient, project, relative_boltzmann
+from sb3_guided.common.q_learning import QLearner
+from sb3_guided.common.updates import CompileMode
+from sb3_guided.functional.categorical import (
+    cross_entropy,
+    expectation,
+    mean_error_loss,
+    of_action,
+    project,
+    relative_boltzmann,
+)
 
 
-class C51(GuidedReplayMixin, ClockedDQN):
+class C51(GuidedReplayMixin, QLearner):
     """Categorical DQN (Bellemare, Dabney and Munos, 2017). Parameters not listed here are those of SB3's ``DQN``.
 
     :param n_steps: By default 5, or 1 with a buffer that is not one of this package's
@@ -41,6 +48,7 @@ class C51(GuidedReplayMixin, ClockedDQN):
         such as fatal ones. An action worth nothing is ``exp(1 / temperature)`` times rarer than the best
     :param schedule_timesteps: The run length that ``exploration_fraction`` is a share of. By default that of the first
         ``learn`` call; set it when you train in several calls
+    :param compile_updates: Whether to compile the update. ``"auto"`` does where the run is long enough to repay it
     """
 
     policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {
@@ -91,6 +99,7 @@ class C51(GuidedReplayMixin, ClockedDQN):
         exploration_spread: float = 4.0,
         exploration_temperature: float | None = None,
         schedule_timesteps: int | None = None,
+        compile_updates: CompileMode = "auto",
     ):
         refuse_raw_minigrid(env)
         self.v_min = v_min
@@ -103,6 +112,7 @@ class C51(GuidedReplayMixin, ClockedDQN):
         self.exploration_spread = exploration_spread
         self.exploration_temperature = exploration_temperature
         self.schedule_timesteps = schedule_timesteps
+        self.compile_updates = compile_updates
         self.clock = Clock()
         self.support: Support | None = None
         super().__init__(
@@ -124,7 +134,7 @@ class C51(GuidedReplayMixin, ClockedDQN):
             exploration_fraction=exploration_fraction,
             exploration_initial_eps=exploration_initial_eps,
             exploration_final_eps=exploration_final_eps,
-            max_grad_norm=max_grad_norm,  # type: ignore[arg-type]
+            max_grad_norm=max_grad_norm,
             stats_window_size=stats_window_size,
             tensorboard_log=tensorboard_log,
             policy_kwargs=policy_kwargs,
@@ -151,9 +161,10 @@ class C51(GuidedReplayMixin, ClockedDQN):
         super()._setup_model()
         if self.support is None or (self.support.v_min, self.support.v_max) != (self.v_min, self.v_max):
             self.support = Support(self.v_min, self.v_max)
+        self.support.to(self.device)
+        self._unit_atoms = th.linspace(0, 1, self.q_net.n_atoms, device=self.device)
         self._place_atoms()
         self.q_net_target.atoms.copy_(self.q_net.atoms)
-        self._unit_atoms = th.linspace(0, 1, self.q_net.n_atoms, device=self.device)
         self._exploration_powers = 1 + self.exploration_spread * np.linspace(0, 1, self.n_envs)
 
     def _place_atoms(self) -> None:
@@ -162,7 +173,7 @@ class C51(GuidedReplayMixin, ClockedDQN):
         The target network keeps its own until it is next updated, so the targets do not move with them.
         """
         assert self.support is not None
-        self.q_net.atoms.copy_(th.linspace(self.support.low, self.support.high, self.q_net.n_atoms))
+        self.q_net.atoms.copy_(self.support.atoms(self._unit_atoms))
 
     def return_distribution(self, observation: np.ndarray | dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """The predicted distribution of the discounted return, for each action.
@@ -178,7 +189,7 @@ class C51(GuidedReplayMixin, ClockedDQN):
 
     def _setup_learn(self, *args: Any, **kwargs: Any) -> Any:
         assert self.support is not None
-        self.support.cover(*self.q_net.atoms[[0, -1]].tolist())  # weights from set_parameters bring their own atoms
+        self.support.cover(self.q_net.atoms)  # weights from set_parameters bring their own atoms
         self._place_atoms()
         return super()._setup_learn(*args, **kwargs)
 
@@ -186,6 +197,7 @@ class C51(GuidedReplayMixin, ClockedDQN):
         super()._on_step()
         if self._n_calls % max(self.target_update_interval // self.n_envs, 1) == 0:
             self.q_net_target.atoms.lerp_(self.q_net.atoms, self.tau)
+            self.support.warn_of_clipping()  # type: ignore[union-attr]
 
     def _sample_action(
         self, learning_starts: int, action_noise: ActionNoise | None = None, n_envs: int = 1
@@ -195,8 +207,8 @@ class C51(GuidedReplayMixin, ClockedDQN):
         n_exploring = np.count_nonzero(exploring)
         probs = None
         if n_exploring < n_envs or self.exploration_temperature is not None:
-            with th.inference_mode():
-                probs = self.q_net.probabilities(obs_as_tensor(self._last_obs, self.device))  # type: ignore[arg-type]
+            obs = obs_as_tensor(self._last_obs, self.device)  # type: ignore[arg-type]
+            probs = self.updates.act(self.q_net.probabilities, self.q_net, obs)
         actions = np.zeros(n_envs, dtype=np.int64) if probs is None else self._exploit(probs)
         if n_exploring:
             weights = self._exploration_weights(probs)
@@ -213,60 +225,40 @@ class C51(GuidedReplayMixin, ClockedDQN):
 
     def _exploit(self, probs: th.Tensor) -> np.ndarray:
         """The index of each env's best action, given the actions' return distributions."""
-        return (probs @ self.q_net.atoms).argmax(dim=1).cpu().numpy()
+        return (probs.cpu().numpy() @ np.arange(probs.shape[-1])).argmax(axis=1)
 
-    def train(self, gradient_steps: int, batch_size: int = 100) -> None:
-        assert self.replay_buffer is not None
-        self.policy.set_training_mode(True)
-        self._update_learning_rate(self.policy.optimizer)
-        with th.no_grad():
-            for _ in range(gradient_steps):
-                loss = self._backpropagate(self.replay_buffer.sample(batch_size, env=self._vec_normalize_env))
-                apply_gradients(self.policy.optimizer, self.max_grad_norm)
-        self._n_updates += gradient_steps
-        self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
-        self.logger.record("train/loss", loss)
+    def _loss_weights(self) -> dict[str, Any]:
+        return {"mean": self.mean_loss}
 
-    def _backpropagate(self, batch: Any) -> float:
-        """Set the gradients of the loss on one batch, and return its cross-entropy."""
-        logits, backward = self.q_net.trace(batch.observations, learn=True)
-        probs = logits.softmax(dim=-1)
+    def _outputs(self, obs: Any) -> th.Tensor:
+        return self.q_net.logits(obs)
+
+    def _loss(self, batch: Any, logits: th.Tensor, weights: dict[str, Any]) -> th.Tensor:
         actions = batch.actions.long() - int(self.action_space.start)
-        target = self._target(batch, probs, actions)
-        taken = actions.unsqueeze(-1).expand(-1, 1, probs.shape[-1])
-        predicted = probs.gather(1, taken)
-        gradient = predicted - target  # of the cross-entropy, on the logits of the action that was taken
-        if weight := self._mean_loss_weight():
-            mean_error = (gradient @ self._unit_atoms).mul_(weight)
-            gradient += expectation_gradient(predicted, self._unit_atoms, predicted @ self._unit_atoms, mean_error)
-        backward(self._guidance_gradient(batch, probs).scatter_add_(1, taken, gradient).div_(len(probs)))
-        return -float(predicted.clamp_(min=1e-12).log_().mul_(target).sum()) / len(probs)
+        target, taken = self._target(batch, logits, actions), of_action(logits, actions)
+        loss = cross_entropy(taken, target)
+        if self.mean_loss and self.updates.might(weights["mean"]):
+            loss = loss + weights["mean"] * mean_error_loss(taken.softmax(dim=-1), target, self._unit_atoms)
+        return loss
 
-    def _mean_loss_weight(self) -> float:
-        return self.mean_loss
-
-    def _guidance_gradient(self, batch: Any, probs: th.Tensor) -> th.Tensor:
-        """The gradient, on the logits, of whatever a subclass adds to each transition's loss."""
-        return th.zeros_like(probs)
-
-    def _target(self, batch: Any, probs: th.Tensor, actions: th.Tensor) -> th.Tensor:
-        """The distributional Bellman target on the online network's atoms, ``(batch, 1, n_atoms)``."""
+    @th.no_grad()
+    def _target(self, batch: Any, logits: th.Tensor, actions: th.Tensor) -> th.Tensor:
+        """The distributional Bellman target on the online network's atoms, which it first fits to the batch."""
         assert self.support is not None
-        next_atoms = self.q_net_target.atoms
-        next_probs = self.q_net_target.trace(batch.next_observations)[0].softmax(dim=-1)
-        next_values, next_actions = (next_probs @ next_atoms).max(dim=1, keepdim=True)
-        next_probs = next_probs.gather(1, next_actions.unsqueeze(-1).expand(-1, 1, len(next_atoms))).squeeze(1)
-        discounts = (1 - batch.dones) * (self.gamma if batch.discounts is None else batch.discounts)
+        next_probs, next_atoms = self.q_net_target.probabilities(batch.next_observations), self.q_net_target.atoms
+        next_values, next_actions = expectation(next_probs, next_atoms).max(dim=1, keepdim=True)
+        discounts = self._discounts(batch)
         returns = th.addcmul(batch.rewards, discounts, next_atoms)
         if self.action_gap:
-            values = probs @ self.q_net.atoms
-            returns.sub_(values.amax(dim=1, keepdim=True) - values.gather(1, actions), alpha=self.action_gap)
-        if self.support.fit(*(column.cpu().numpy() for column in (batch.rewards, discounts, next_values))):
-            self._place_atoms()
-        return project(next_probs, returns, self.support.low, self.support.high, len(next_atoms)).unsqueeze(1)
+            values = expectation(logits.softmax(dim=-1), self.q_net.atoms)
+            returns = returns - self.action_gap * (values.amax(dim=1, keepdim=True) - values.gather(1, actions))
+        self.support.fit(batch.rewards, discounts, next_values)
+        self._place_atoms()
+        return project(of_action(next_probs, next_actions), returns, self.q_net.atoms)
 
-    def dump_logs(self) -> None:
+    def dump_logs(self, *args: Any) -> None:
         assert self.support is not None
+        self.support.warn_of_clipping()
         self.logger.record("train/v_min", self.support.low)
         self.logger.record("train/v_max", self.support.high)
         super().dump_logs()

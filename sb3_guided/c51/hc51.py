@@ -11,9 +11,9 @@ from stable_baselines3.common.type_aliases import GymEnv
 from sb3_guided.c51.c51 import C51
 from sb3_guided.c51.policies import C51Policy
 from sb3_guided.common.checks import check_numbers
-from sb3_guided.common.guidance import GuidanceMixin
-from sb3_guided.functional.categorical import expectation_gradient
-from sb3_guided.functional.guidance import distillation_gradient, product, shift, sigmoid_rho
+from sb3_guided.functional.categorical import expectation
+from sb3_guided.functional.guidance import distillation_loss, product, shift, sigmoid_rho
+from sb3_guided.guidance.mixin import GuidanceMixin
 from sb3_guided.heuristics import Heuristic
 
 
@@ -111,17 +111,17 @@ class HC51(GuidanceMixin, C51):
             return super()._exploit(shift(probs, suggested, self.guidance_weight))
         return super()._exploit(product(probs, suggested, self.guidance_weight, self._rho))
 
-    def _mean_loss_weight(self) -> float:
-        # It would drown out distillation, so it waits until that has faded.
-        return 0.0 if self.distillation and self._imitation_weight else self.mean_loss
-
-    def _guidance_gradient(self, batch: Any, probs: th.Tensor) -> th.Tensor:
+    def _loss_weights(self) -> dict[str, Any]:
         strength = self.distillation * self._imitation_weight
-        if not strength or getattr(batch, "advice", None) is None:
-            return super()._guidance_gradient(batch, probs)
-        preferences = probs @ self._preference_atoms
-        pull = distillation_gradient(preferences, batch.advice).mul_(strength)
-        return expectation_gradient(probs, self._preference_atoms, preferences, pull)
+        # The mean's loss would drown out distillation, so it waits until that has faded.
+        return {"mean": 0.0 if strength else self.mean_loss, "distillation": strength}
+
+    def _loss(self, batch: Any, logits: th.Tensor, weights: dict[str, Any]) -> th.Tensor:
+        loss = super()._loss(batch, logits, weights)
+        if getattr(batch, "advice", None) is None or not (self.distillation and self.updates.might(weights["distillation"])):
+            return loss
+        preferences = expectation(logits.softmax(dim=-1), self._preference_atoms)
+        return loss + weights["distillation"] * distillation_loss(preferences, batch.advice)
 
     def dump_logs(self, *args: Any) -> None:
         if self._recent_choices:

@@ -16,14 +16,15 @@ from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
 from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 from torch import nn
 
-from sb3_guided.common.mlp import Backward, Mlp, has_flat_input, is_explicit
-from sb3_guided.common.optimizer import FusedAdam
+from sb3_guided.functional.categorical import expectation
+from sb3_guided.nn.mlp import Mlp, QuickModes
+from sb3_guided.nn.optimizer import FusedAdam
 
 
-class CategoricalQNetwork(QNetwork):
+class CategoricalQNetwork(QuickModes, QNetwork):
     """Logits over ``n_atoms`` returns for each action. Called like a ``QNetwork``, it gives their means.
 
-    For another architecture, replace ``q_net`` or override :meth:`logits`; autograd then trains it.
+    For another architecture, replace ``q_net`` or override :meth:`logits`.
     The parameters are those of :class:`C51Policy`.
     """
 
@@ -56,61 +57,34 @@ class CategoricalQNetwork(QNetwork):
         self.mixed_precision = mixed_precision
         n_outputs = (int(action_space.n) + dueling) * n_atoms
         norm: list[type[nn.Module]] = [nn.LayerNorm] if layer_norm else []
-        self.q_net = Mlp(*create_mlp(features_dim, n_outputs, net_arch, activation_fn, post_linear_modules=norm))
+        self.q_net = Mlp(
+            *create_mlp(features_dim, n_outputs, net_arch, activation_fn, post_linear_modules=norm),
+            mixed_precision=mixed_precision,
+        )
         self.register_buffer("atoms", th.linspace(0, 1, n_atoms))
-        self.one_hot = type(features_extractor) is FlattenExtractor and isinstance(observation_space, spaces.Discrete)
-        self.flat_input = self.one_hot or has_flat_input(self)
 
     def logits(self, obs: PyTorchObs) -> th.Tensor:
         """Unnormalised log-probabilities, ``(batch, n_actions, n_atoms)``."""
-        return self._per_action(self.q_net(self.extract_features(obs, self.features_extractor)))
-
-    def forward(self, obs: PyTorchObs) -> th.Tensor:
-        return self.logits(obs).softmax(dim=-1) @ self.atoms
-
-    def trace(self, obs: Any, *, learn: bool = False, exact: bool = False) -> tuple[th.Tensor, Backward]:
-        """:meth:`logits` by the quickest route, and a function that back-propagates a gradient on them.
-
-        Call it under ``no_grad``.
-
-        :param learn: Whether that function will be called
-        :param exact: Use float32 whatever the batch size
-        """
-        head = self.q_net
-        if not is_explicit(head) or type(self).logits is not CategoricalQNetwork.logits:
-            with th.set_grad_enabled(learn):
-                logits = self.logits(obs)
-            return logits.detach(), logits.backward
-        if self.one_hot:
-            features = obs.reshape(-1).long() - int(self.observation_space.start)  # type: ignore[attr-defined]
-        elif self.flat_input:
-            features = obs.reshape(len(obs), -1)
-        else:
-            with th.set_grad_enabled(learn):
-                features = self.extract_features(obs, self.features_extractor)
-        dtype = head.fastest_dtype(features) if self.mixed_precision and not exact else th.float32
-        outputs, head_backward = head.trace(features, dtype, self.one_hot)
-
-        def backward(gradient: th.Tensor) -> None:
-            if self.dueling:
-                gradient = th.cat([gradient.sum(dim=1, keepdim=True), gradient], dim=1)
-            gradient = head_backward(gradient.flatten(1), to_input=features.requires_grad)
-            if features.requires_grad:
-                features.backward(gradient)
-
-        return self._per_action(outputs), backward
+        rows = self.q_net(self.extract_features(obs, self.features_extractor)).unflatten(1, (-1, self.n_atoms))
+        if not self.dueling:
+            return rows
+        shared, own = rows.split([1, rows.shape[1] - 1], dim=1)
+        return own + shared
 
     def probabilities(self, obs: PyTorchObs) -> th.Tensor:
-        """The return distributions in float32, ``(batch, n_actions, n_atoms)``. Call it under ``no_grad``."""
-        return self.trace(obs, exact=True)[0].softmax(dim=-1)
+        """The return distributions, ``(batch, n_actions, n_atoms)``."""
+        return self.logits(obs).softmax(dim=-1)
 
-    def _per_action(self, outputs: th.Tensor) -> th.Tensor:
-        rows = outputs.reshape(len(outputs), -1, self.n_atoms)
-        return rows[:, 1:] + rows[:, :1] if self.dueling else rows
+    def forward(self, obs: PyTorchObs) -> th.Tensor:
+        return expectation(self.probabilities(obs), self.atoms)
+
+    def extract_features(self, obs: Any, features_extractor: BaseFeaturesExtractor) -> th.Tensor:
+        if isinstance(space := self.observation_space, spaces.Discrete):
+            obs = obs - int(space.start)
+        return super().extract_features(obs, features_extractor)
 
     def _predict(self, observation: PyTorchObs, deterministic: bool = True) -> th.Tensor:
-        with th.no_grad():
-            return (self.probabilities(observation) @ self.atoms).argmax(dim=1) + int(self.action_space.start)
+        return self(observation).argmax(dim=1) + int(self.action_space.start)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in ("n_atoms", "layer_norm", "dueling", "mixed_precision")}
@@ -173,13 +147,6 @@ class C51Policy(DQNPolicy):
 
     def make_q_net(self) -> CategoricalQNetwork:
         return CategoricalQNetwork(**self._update_features_extractor(self.net_args), **self.head_args).to(self.device)
-
-    def set_training_mode(self, mode: bool) -> None:
-        # Switching walks every module, twice per update. A plain MLP has no use for it.
-        if type(self.q_net) is CategoricalQNetwork and self.q_net.flat_input and is_explicit(self.q_net.q_net):
-            self.__dict__["training"] = mode
-        else:
-            super().set_training_mode(mode)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         return super()._get_constructor_parameters() | self.head_args

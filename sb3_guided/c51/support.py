@@ -1,8 +1,9 @@
 """Fits the range of the atoms to the returns of the task."""
 
 import warnings
+from typing import Any
 
-import numpy as np
+import torch as th
 
 
 class Support:
@@ -10,6 +11,8 @@ class Support:
 
     It learns from the sampled batches, so it follows whatever rewards the agent trains on: normalised, shaped
     or relabelled. It never passes the returns that those rewards could add up to.
+
+    Its tensors hold each interval as ``(-low, high)``, so that one ``maximum`` widens both ends.
 
     :param v_min: The lower end, or ``None`` to fit it
     :param v_max: The upper end, or ``None`` to fit it
@@ -21,52 +24,66 @@ class Support:
     MARGIN = 0.1
 
     def __init__(self, v_min: float | None, v_max: float | None):
-        self.v_min, self.v_max = v_min, v_max
-        self.low = min(v_max or 0.0, 0.0) if v_min is None else v_min
-        self.high = max(self.low, 0.0) if v_max is None else v_max
-        if self.low == self.high:
-            width = max(self.INITIAL_WIDTH, abs(self.low))
-            self.low, self.high = (self.low, self.high + width) if v_max is None else (self.low - width, self.high)
-        #: The lowest and highest return that the rewards seen so far could add up to.
-        self.floor, self.ceiling = 0.0, 0.0
-        self.warned = False
+        low = min(v_max or 0.0, 0.0) if v_min is None else v_min
+        high = max(low, 0.0) if v_max is None else v_max
+        if low == high:
+            width = max(self.INITIAL_WIDTH, abs(low))
+            low, high = (low, high + width) if v_max is None else (low - width, high)
+        self.__setstate__({"v_min": v_min, "v_max": v_max, "low": low, "high": high, "floor": 0.0, "ceiling": 0.0})
 
-    def cover(self, low: float, high: float) -> None:
-        """Move the open ends out to at least this interval."""
-        self.low = min(self.low, low) if self.v_min is None else self.low
-        self.high = max(self.high, high) if self.v_max is None else self.high
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("v_min", "v_max", "low", "high", "floor", "ceiling", "warned")}
 
-    def fit(self, rewards: np.ndarray, discounts: np.ndarray, next_values: np.ndarray) -> bool:
-        """Take in a batch, and say whether the interval changed.
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.v_min, self.v_max, self.warned = state["v_min"], state["v_max"], state.get("warned", False)
+        self._open = th.tensor([self.v_min is None, self.v_max is None])
+        self._signs = th.tensor([-1.0, 1.0])
+        #: The atoms' ends; the returns that the rewards so far could add up to; and the furthest targets so far.
+        self._ends, self._limits, self._furthest = (
+            self._signs * th.tensor([state[low], state[high]])
+            for low, high in (("low", "high"), ("floor", "ceiling"), ("low", "high"))
+        )
+
+    def to(self, device: th.device) -> None:
+        vars(self).update({name: value.to(device) for name, value in vars(self).items() if isinstance(value, th.Tensor)})
+
+    low = property(lambda self: -self._ends[0].item())
+    high = property(lambda self: self._ends[1].item())
+    floor = property(lambda self: 0 - self._limits[0].item())
+    ceiling = property(lambda self: self._limits[1].item())
+
+    def atoms(self, shares: th.Tensor) -> th.Tensor:
+        """The returns that lie these shares of the way from the low end to the high one."""
+        low, high = (self._signs * self._ends).unbind()
+        return th.lerp(low, high, shares)
+
+    def cover(self, returns: th.Tensor) -> None:
+        """Move the open ends out to at least these returns."""
+        self._widen(self._span(returns), self._open)
+
+    def fit(self, rewards: th.Tensor, discounts: th.Tensor, next_values: th.Tensor) -> None:
+        """Take in a batch.
 
         :param discounts: What each next state's value is multiplied by; 0 after a terminal state
         """
-        targets = rewards + discounts * next_values
-        lowest, highest = float(targets.min()), float(targets.max())
-        if not np.isfinite(lowest + highest):
-            raise ValueError(
-                "A training target is NaN or infinite. Wrap the env in VecCheckNan to find the reward or observation."
-            )
+        span = self._span(th.addcmul(rewards, discounts, next_values))
         # The return of receiving the same reward for ever. Every return lies between the extremes of these.
-        repeated = rewards / np.maximum(1 - discounts, 1e-6)
-        self.floor = min(self.floor, float(repeated.min()))
-        self.ceiling = max(self.ceiling, float(repeated.max()))
+        self._limits.clamp_(min=self._span(rewards / (1 - discounts).clamp(min=1e-6)))
+        self._furthest.clamp_(min=span)
+        near = span > self._ends - self.MARGIN * self._ends.sum()
+        self._widen(self._limits.minimum(span + span.maximum(self._ends).sum()), self._open & near)
 
-        before = (self.low, self.high)
-        margin = self.MARGIN * (self.high - self.low)
-        room = max(highest, self.high) - min(lowest, self.low)
-        self.cover(
-            max(self.floor, lowest - room) if lowest < self.low + margin else self.low,
-            min(self.ceiling, highest + room) if highest > self.high - margin else self.high,
-        )
-        self._warn_of_clipping(lowest, highest)
-        return (self.low, self.high) != before
+    def _span(self, returns: th.Tensor) -> th.Tensor:
+        return self._signs * th.stack(returns.aminmax())
 
-    def _warn_of_clipping(self, lowest: float, highest: float) -> None:
-        tolerance = 0.01 * (self.high - self.low)
-        clipped_below = self.v_min is not None and max(lowest, self.floor) < self.low - tolerance
-        clipped_above = self.v_max is not None and min(highest, self.ceiling) > self.high + tolerance
-        if (clipped_below or clipped_above) and not self.warned:
+    def _widen(self, ends: th.Tensor, moving: th.Tensor) -> None:
+        self._ends.clamp_(min=ends.where(moving, self._ends))
+
+    def warn_of_clipping(self) -> None:
+        """Do so once, if targets have passed an end that the user set."""
+        if self.warned or (self.v_min is None and self.v_max is None):
+            return
+        if (~self._open & (self._furthest.minimum(self._limits) > self._ends + 0.01 * self._ends.sum())).any():
             self.warned = True
             warnings.warn(
                 f"Returns are being clipped to the support [{self.low:.4g}, {self.high:.4g}], which hides differences "

@@ -1,1 +1,1 @@
-"""What the algorithms share: networks, the optimiser, and the link to the heuristic."""
+"""What any of our subclasses of SB3 needs: checkpoints, the clock, validation."""

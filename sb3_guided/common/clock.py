@@ -7,7 +7,7 @@ import numpy as np
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.type_aliases import MaybeCallback
 
-from sb3_guided.common.threads import threads_for
+from sb3_guided.nn.hardware import threads_for
 
 SelfClocked = TypeVar("SelfClocked", bound="ClockMixin")
 

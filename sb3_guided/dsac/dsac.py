@@ -10,18 +10,19 @@ from stable_baselines3 import SAC
 from stable_baselines3.common.noise import ActionNoise
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.type_aliases import GymEnv, Schedule
-from stable_baselines3.common.utils import get_parameters_by_name, obs_as_tensor, polyak_update
+from stable_baselines3.common.utils import get_parameters_by_name, obs_as_tensor
 
 from sb3_guided.buffers import GuidedReplayMixin
 from sb3_guided.common.checks import check_numbers
 from sb3_guided.common.clock import Clock, ClockMixin
-from sb3_guided.common.optimizer import FusedAdam, apply_gradients
+from sb3_guided.common.updates import CompileMode, UpdateMixin
 from sb3_guided.dsac.networks import GaussianActor, GaussianCritic
 from sb3_guided.dsac.policies import CnnPolicy, DSACPolicy, MlpPolicy, MultiInputPolicy
-from sb3_guided.functional.gaussian import SquashedSample, actor_gradient, critic_gradient, squashed_sample, twin_target
+from sb3_guided.functional.gaussian import actor_loss, critic_loss, squashed_sample, temperature_loss, twin_target
+from sb3_guided.nn.optimizer import FusedAdam, follow
 
 
-class DSAC(ClockMixin, GuidedReplayMixin, SAC):
+class DSAC(UpdateMixin, ClockMixin, GuidedReplayMixin, SAC):
     """DSAC-T (Duan et al., 2025). It takes every parameter of SB3's ``SAC``; those in the signature have other defaults.
 
     :param n_steps: By default 3, or 1 with a buffer that is not one of this package's
@@ -31,6 +32,7 @@ class DSAC(ClockMixin, GuidedReplayMixin, SAC):
     :param ent_coef_learning_rate: The step size for the logarithm of ``ent_coef``
     :param fit_reward_scale: Learn in multiples of the typical reward, so that the reward's units do not matter
     :param best_fraction: The share of each batch that comes from better-than-average episodes
+    :param compile_updates: Whether to compile the update. ``"auto"`` does where the run is long enough to repay it
     """
 
     policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {
@@ -59,8 +61,10 @@ class DSAC(ClockMixin, GuidedReplayMixin, SAC):
         ent_coef_learning_rate: float = 3e-3,
         fit_reward_scale: bool = True,
         best_fraction: float = 0.0,
+        compile_updates: CompileMode = "auto",
         **kwargs: Any,
     ):
+        self.compile_updates = compile_updates
         self.policy_delay = policy_delay
         self.ent_coef_learning_rate = ent_coef_learning_rate
         self.fit_reward_scale = fit_reward_scale
@@ -86,8 +90,7 @@ class DSAC(ClockMixin, GuidedReplayMixin, SAC):
         actor_target = self.policy.actor_target
         self.batch_norm_stats += get_parameters_by_name(self.actor, ["running_"])
         self.batch_norm_stats_target += get_parameters_by_name(actor_target, ["running_"])
-        self._online_parameters: list[Any] = [*self.actor.parameters(), *self.critic.parameters()]
-        self._target_parameters: list[Any] = [*actor_target.parameters(), *self.critic_target.parameters()]
+        self._reward_power = th.tensor(self._mean_square_reward, device=self.device)
 
     def return_distribution(
         self, observation: np.ndarray | dict[str, np.ndarray], action: np.ndarray
@@ -102,8 +105,8 @@ class DSAC(ClockMixin, GuidedReplayMixin, SAC):
         scaled = self.policy.scale_action(np.reshape(action, (-1, *self.action_space.shape)))
         with th.no_grad():
             means, sigmas = self.critic.distribution(obs, th.as_tensor(scaled, device=self.device).float().flatten(1))
-        mean, lowest = means.cpu().min(dim=0)
-        sigma = sigmas.cpu().gather(0, lowest[None])[0]
+        mean, lowest = (self.critic.unit * means).cpu().min(dim=0)
+        sigma = (self.critic.unit * sigmas).cpu().gather(0, lowest[None])[0]
         return (mean.numpy(), sigma.numpy()) if is_batch else (mean.numpy()[0], sigma.numpy()[0])
 
     def _sample_action(
@@ -122,97 +125,100 @@ class DSAC(ClockMixin, GuidedReplayMixin, SAC):
         obs = obs_as_tensor(self._last_obs, self.device)  # type: ignore[arg-type]
         if self.use_sde:
             return self.actor(obs).cpu().numpy()
-        mean, log_std, _ = self.actor.trace(obs, exact=True)
-        return th.normal(self._acting_mean(mean), log_std.exp()).tanh_().cpu().numpy()
+        return self.updates.act(self._act, self.actor, obs, self._noise(self.n_envs), self._acting_guidance()).cpu().numpy()
 
-    def _acting_mean(self, mean: th.Tensor) -> th.Tensor:
+    def _noise(self, n_rows: int) -> th.Tensor:
+        """Drawn outside what is compiled, so that a seed gives the same numbers either way."""
+        return th.randn(n_rows, math.prod(self.action_space.shape), device=self.device)
+
+    def _acting_guidance(self) -> Any:
+        """What a guided subclass needs in :meth:`_acting_mean`."""
+
+    def _act(self, obs: Any, noise: th.Tensor, guidance: Any) -> th.Tensor:
+        mean, log_std = self.actor.gaussian(obs)
+        return th.addcmul(self._acting_mean(mean, guidance), noise, log_std.exp()).tanh()
+
+    def _acting_mean(self, mean: th.Tensor, guidance: Any) -> th.Tensor:
         return mean
 
     def train(self, gradient_steps: int, batch_size: int = 64) -> None:
         assert self.replay_buffer is not None
-        self.policy.set_training_mode(True)
         self._update_learning_rate([self.actor.optimizer, self.critic.optimizer])
-        with th.no_grad():
-            for _ in range(gradient_steps):
-                batch = self.replay_buffer.sample(batch_size, env=self._vec_normalize_env)
-                self._n_updates += 1
-                self._fit_unit(batch.rewards)
-                self._backpropagate_critic(batch)
-                apply_gradients(self.critic.optimizer, None)
-                if self._n_updates % self.policy_delay == 0:
-                    log_prob = self._backpropagate_actor(batch)
-                    apply_gradients(self.actor.optimizer, None)
-                    self._update_ent_coef(log_prob)
-                if self._n_updates % self.target_update_interval == 0:
-                    th._foreach_lerp_(self._target_parameters, self._online_parameters, self.tau)
-                    polyak_update(self.batch_norm_stats, self.batch_norm_stats_target, 1.0)
-        self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
-
-    def _fit_unit(self, rewards: th.Tensor) -> None:
-        """Follow the root mean square of the rewards upwards, in steps of at least a factor of two."""
-        size = float(th.linalg.vector_norm(rewards, dtype=th.float64))
-        if not math.isfinite(size):
-            raise ValueError("The env returned a reward of NaN or inf. Make its rewards finite; the model is unharmed.")
-        self._mean_square_reward += (size**2 / len(rewards) - self._mean_square_reward) / min(self._n_updates, 100)
-        typical = math.sqrt(self._mean_square_reward)
-        if self.fit_reward_scale and typical > 2 * float(self.critic.reward_scale):
-            self.critic.rescale(typical)
-            self.critic_target.rescale(typical)
+        if self.ent_coef_optimizer is not None:
+            self.ent_coef_optimizer.param_groups[0]["lr"] = self.ent_coef_learning_rate
+        for _ in range(gradient_steps):
+            batch = self.replay_buffer.sample(batch_size, env=self._vec_normalize_env)
+            self._n_updates += 1
+            noises = self._noise(batch_size), th.randn(batch_size, device=self.device)
+            self.updates.update(self._update_critics, batch, noises, 1 / min(self._n_updates, 100))
+            if self._n_updates % self.policy_delay == 0:
+                self.updates.update(self._update_actor, batch, self._noise(batch_size), self._loss_weights())
+            if self._n_updates % self.target_update_interval == 0:
+                self.updates.update(self._update_targets)
+        self._finish_training()
 
     @property
-    def _alpha(self) -> float:
+    def _alpha(self) -> th.Tensor:
         """The entropy coefficient, in the critics' unit."""
-        if self.log_ent_coef is None:
-            return float(self.ent_coef_tensor) / self.critic.unit
-        return math.exp(self.log_ent_coef.item())
+        return self.ent_coef_tensor / self.critic.unit if self.log_ent_coef is None else self.log_ent_coef.detach().exp()[0]
 
-    def _backpropagate_critic(self, batch: Any) -> None:
-        target, drawn_target = self._targets(batch)
-        means, sigmas, backward = self.critic.trace(batch.observations, batch.actions, learn=True)
+    def _update_critics(self, batch: Any, noises: tuple[th.Tensor, th.Tensor], averaging_rate: Any) -> None:
+        if self.fit_reward_scale:
+            self._fit_unit(batch.rewards, averaging_rate)
+        self.updates.descend(self.critic.optimizer, self.updates.note("train/critic_loss", self._critic_loss(batch, *noises)))
+
+    def _fit_unit(self, rewards: th.Tensor, averaging_rate: Any) -> None:
+        """Follow the root mean square of the rewards upwards, in steps of at least a factor of two."""
+        typical = self._reward_power.lerp_(rewards.square().mean(), averaging_rate).sqrt()
+        if self.updates.might(grown := typical > 2 * self.critic.reward_scale):
+            reward_scale = typical.where(grown, self.critic.reward_scale)
+            self.critic.rescale(reward_scale)
+            self.critic_target.rescale(reward_scale)
+
+    def _critic_loss(self, batch: Any, action_noise: th.Tensor, return_noise: th.Tensor) -> th.Tensor:
+        with th.no_grad():
+            actions, log_prob = squashed_sample(*self.policy.actor_target.gaussian(batch.next_observations), action_noise)
+            next_returns = th.stack(
+                twin_target(*self.critic_target.distribution(batch.next_observations, actions), return_noise)
+            )
+            discounts = self._discounts(batch)
+            target, drawn_target = batch.rewards.T / self.critic.unit + discounts.T * (next_returns - self._alpha * log_prob)
+        means, sigmas = self.critic.distribution(batch.observations, batch.actions)
         mean_sigma = self.critic.mean_sigma
-        mean_sigma.lerp_(sigmas.mean(dim=1, keepdim=True), self.tau if mean_sigma.any() else 1.0)
-        on_means, on_sigmas = critic_gradient(means, sigmas, target, drawn_target, mean_sigma)
-        backward(on_means.div_(len(target)), on_sigmas.div_(len(target)))
-        self.logger.record("train/critic_loss", float(th.dist(means, target) * self.critic.unit) ** 2 / means.numel())
+        mean_sigma.lerp_(sigmas.detach().mean(dim=1, keepdim=True), th.where(mean_sigma > 0, self.tau, 1.0))
+        return critic_loss(means, sigmas, target, drawn_target, mean_sigma).sum() / len(target)
 
-    def _targets(self, batch: Any) -> tuple[th.Tensor, th.Tensor]:
-        """The soft Bellman target from the next return's mean, and from a draw of it, each ``(batch,)``."""
-        mean, log_std, _ = self.policy.actor_target.trace(batch.next_observations)
-        sample = squashed_sample(mean, log_std, th.randn_like(mean))
-        means, sigmas, _ = self.critic_target.trace(batch.next_observations, sample.actions)
-        following = th.stack(twin_target(means, sigmas, th.randn_like(sample.log_prob))).sub_(
-            sample.log_prob, alpha=self._alpha
-        )
-        discounts = (1 - batch.dones) * (self.gamma if batch.discounts is None else batch.discounts)
-        target, drawn_target = th.addcmul(batch.rewards.T / self.critic.unit, discounts.T, following)
-        return target, drawn_target
-
-    def _backpropagate_actor(self, batch: Any) -> float:
-        """Set the gradients of the actor's loss, and return the mean log-probability of its actions."""
-        mean, log_std, backward = self.actor.trace(batch.observations, learn=True)
-        sample, on_mean, on_log_std = self._policy_gradient(batch, mean, log_std)
-        backward(on_mean.div_(len(mean)), on_log_std.div_(len(mean)))
-        return float(sample.log_prob.mean())
-
-    def _policy_gradient(self, batch: Any, mean: th.Tensor, log_std: th.Tensor) -> tuple[SquashedSample, th.Tensor, th.Tensor]:
-        """Sampled actions, and the gradients of each one's loss on the policy's mean and log standard deviation."""
-        sample = squashed_sample(mean, log_std, th.randn_like(mean))
-        value, slope = self.critic.value_and_slope(batch.observations, sample.actions)
-        alpha = self._alpha
-        self.logger.record("train/actor_loss", -float(value.sub_(sample.log_prob, alpha=alpha).mean()) * self.critic.unit)
-        return sample, *actor_gradient(sample, slope, alpha)
-
-    def _update_ent_coef(self, log_prob: float) -> None:
+    def _update_actor(self, batch: Any, noise: th.Tensor, weights: dict[str, Any]) -> None:
+        loss, log_prob = self._actor_loss(batch, *self.actor.gaussian(batch.observations), noise, weights)
+        self.updates.descend(self.actor.optimizer, self.updates.note("train/actor_loss", loss))
         if self.ent_coef_optimizer is not None and self.log_ent_coef is not None:
-            self.log_ent_coef.grad = th.full_like(self.log_ent_coef, -log_prob - float(self.target_entropy))
-            self.ent_coef_optimizer.param_groups[0]["lr"] = self.ent_coef_learning_rate
-            apply_gradients(self.ent_coef_optimizer, None)
+            loss = temperature_loss(self.log_ent_coef, log_prob, float(self.target_entropy))
+            self.updates.descend(self.ent_coef_optimizer, loss)
 
-    def dump_logs(self) -> None:
-        self.logger.record("train/ent_coef", self._alpha * self.critic.unit)
-        self.logger.record("train/return_std", float(self.critic.mean_sigma.mean()) * self.critic.unit)
-        self.logger.record("train/reward_scale", self.critic.unit)
+    def _actor_loss(
+        self, batch: Any, mean: th.Tensor, log_std: th.Tensor, noise: th.Tensor, weights: dict[str, Any]
+    ) -> tuple[th.Tensor, th.Tensor]:
+        """The loss, given the actor's Gaussians on the batch; and the log-probabilities of the actions that it drew."""
+        actions, log_prob = squashed_sample(mean, log_std, noise)
+        values, _ = self.critic.distribution(batch.observations, actions)
+        return actor_loss(values, log_prob, self._alpha).mean(), log_prob
+
+    def _update_targets(self) -> None:
+        follow(self.policy.actor_target, self.actor, self.tau)
+        follow(self.critic_target, self.critic, self.tau)
+        for statistics, target_statistics in zip(self.batch_norm_stats, self.batch_norm_stats_target, strict=True):
+            target_statistics.copy_(statistics)
+
+    def dump_logs(self, *args: Any) -> None:
+        unit = self.critic.unit
+        self.logger.record("train/ent_coef", float(self._alpha * unit))
+        self.logger.record("train/return_std", float(self.critic.mean_sigma.mean() * unit))
+        self.logger.record("train/reward_scale", float(unit))
         super().dump_logs()
 
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        self._mean_square_reward = self._reward_power.item()  # a checkpoint's plain data must not name a device
+        super().save(*args, **kwargs)
+
     def _excluded_save_params(self) -> list[str]:
-        return [*super()._excluded_save_params(), "_online_parameters", "_target_parameters"]
+        return [*super()._excluded_save_params(), "_reward_power"]

@@ -8,12 +8,11 @@ from gymnasium import spaces
 from stable_baselines3.common.type_aliases import GymEnv
 
 from sb3_guided.common.checks import check_numbers
-from sb3_guided.common.guidance import GuidanceMixin
-from sb3_guided.common.raw_observations import hides_raw_observations
 from sb3_guided.dsac.dsac import DSAC
 from sb3_guided.dsac.policies import DSACPolicy
-from sb3_guided.functional.gaussian import SquashedSample
-from sb3_guided.functional.guidance import blend, matching_gradient
+from sb3_guided.functional.guidance import blend, matching_loss, with_slopes
+from sb3_guided.guidance.mixin import GuidanceMixin
+from sb3_guided.guidance.raw_observations import hides_raw_observations
 from sb3_guided.heuristics import Heuristic, HeuristicError
 from sb3_guided.heuristics.advice import storable
 
@@ -100,29 +99,34 @@ class HDSAC(GuidanceMixin, DSAC):
         noisy = np.random.normal(advised, self.advice_noise).clip(-1, 1).astype(np.float32)
         return noisy if following.all() else np.where(following, noisy, super()._explore(warming_up))
 
-    def _acting_mean(self, mean: th.Tensor) -> th.Tensor:
-        return self._blended(mean, th.as_tensor(self._acting_advice, device=self.device)) if self.blend else mean
+    def _acting_guidance(self) -> Any:
+        return (th.as_tensor(self._acting_advice, device=self.device), self.guidance_weight) if self.blend else None
 
-    def _blended(self, mean: th.Tensor, advice: th.Tensor) -> th.Tensor:
-        return blend(mean, advice[:, :-1], advice[:, -1:] * self.guidance_weight)
+    def _acting_mean(self, mean: th.Tensor, guidance: Any) -> th.Tensor:
+        if not self.blend:
+            return mean
+        advice, weight = guidance
+        return blend(mean, advice[:, :-1], advice[:, -1:] * weight)
 
-    def _policy_gradient(self, batch: Any, mean: th.Tensor, log_std: th.Tensor) -> tuple[SquashedSample, th.Tensor, th.Tensor]:
-        advice = getattr(batch, "advice", None)
-        if advice is None or not self._imitation_weight:
-            return super()._policy_gradient(batch, mean, log_std)
-        advised, given = advice[:, :-1], advice[:, -1:]
-        sample, on_mean, on_log_std = super()._policy_gradient(
-            batch, self._blended(mean, advice) if self.blend else mean, log_std
-        )
-        if self.blend:
-            on_mean *= 1 - given * self.guidance_weight
-        if self.distillation:
-            pull = matching_gradient(mean, advised).mul_(given)
-            # Measured against the critics' own pull, the strength is the same at any scale of rewards.
-            size = float(th.linalg.vector_norm(on_mean)) / on_mean.numel() ** 0.5
-            on_mean.add_(pull, alpha=self.distillation * self._imitation_weight * size)
-            self.logger.record("guidance/distance", float(pull.abs_().sum() / given.sum().clamp_(min=1)) / pull.shape[1])
-        return sample, on_mean, on_log_std
+    def _loss_weights(self) -> dict[str, Any]:
+        return {"blend": self.guidance_weight, "distillation": self.distillation * self._imitation_weight}
+
+    def _actor_loss(
+        self, batch: Any, mean: th.Tensor, log_std: th.Tensor, noise: th.Tensor, weights: dict[str, Any]
+    ) -> tuple[th.Tensor, th.Tensor]:
+        if getattr(batch, "advice", None) is None:
+            return super()._actor_loss(batch, mean, log_std, noise, weights)
+        acting_mean = self._acting_mean(mean, (batch.advice, weights["blend"]))
+        loss, log_prob = super()._actor_loss(batch, acting_mean, log_std, noise, weights)
+        if not (self.distillation and self.updates.might(weights["distillation"])):
+            return loss, log_prob
+        advised, given = batch.advice[:, :-1], batch.advice[:, -1:]
+        distances = (mean.detach().tanh() - advised).abs().mean(dim=1, keepdim=True)
+        self.updates.note("guidance/distance", (distances * given).sum() / given.sum().clamp(min=1))
+        # Measured against the critics' own pull, the strength is the same at any scale of rewards.
+        loss, (slope, _) = with_slopes(loss, mean, log_std)
+        pull = slope.square().mean().sqrt()
+        return loss + weights["distillation"] * pull * (given * matching_loss(mean, advised)).sum(), log_prob
 
     def _excluded_save_params(self) -> list[str]:
         return [*super()._excluded_save_params(), "_acting_advice"]
@@ -140,8 +144,8 @@ class HDSAC(GuidanceMixin, DSAC):
         self.policy.set_training_mode(False)
         obs, is_batch = self.policy.obs_to_tensor(observation)
         with th.no_grad():
-            mean, log_std, _ = self.actor.trace(obs, exact=True)
-            mean = self._blended(mean, self._advice_on(obs, len(mean)))
+            mean, log_std = self.actor.gaussian(obs)
+            mean = self._acting_mean(mean, (self._advice_on(obs, len(mean)), self.guidance_weight))
             scaled = (mean if deterministic else th.normal(mean, log_std.exp())).tanh_().cpu().numpy()
         actions = self.policy.unscale_action(scaled.reshape(-1, *self.action_space.shape))
         return actions if is_batch else actions[0], state

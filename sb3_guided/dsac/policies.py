@@ -8,9 +8,8 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, Combine
 from stable_baselines3.common.type_aliases import Schedule
 from stable_baselines3.sac.policies import SACPolicy
 
-from sb3_guided.common.mlp import is_explicit
-from sb3_guided.common.optimizer import FusedAdam
 from sb3_guided.dsac.networks import GaussianActor, GaussianCritic
+from sb3_guided.nn.optimizer import FusedAdam
 
 
 class DSACPolicy(SACPolicy):
@@ -63,15 +62,6 @@ class DSACPolicy(SACPolicy):
     def make_critic(self, features_extractor: BaseFeaturesExtractor | None = None) -> GaussianCritic:
         kwargs = self._update_features_extractor(self.critic_kwargs, features_extractor)
         return GaussianCritic(**kwargs, layer_norm=self.layer_norm, mixed_precision=self.mixed_precision).to(self.device)
-
-    def set_training_mode(self, mode: bool) -> None:
-        # Switching walks every module, twice per update. Plain MLPs have no use for it.
-        actor, critic = self.actor, self.critic
-        plain = type(actor) is GaussianActor and type(critic) is GaussianCritic and actor.flat_input and not actor.use_sde
-        if plain and all(map(is_explicit, (actor.net, *critic.q_networks))):
-            self.__dict__["training"] = mode
-        else:
-            super().set_training_mode(mode)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in ("layer_norm", "mixed_precision", "share_features_extractor")}

@@ -1,6 +1,5 @@
 """Utility-guided DQN."""
 
-from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,12 +12,11 @@ from stable_baselines3.common.utils import obs_as_tensor
 from stable_baselines3.dqn.policies import DQNPolicy
 
 from sb3_guided.buffers import GuidedReplayBuffer, GuidedReplayMixin
-from sb3_guided.common.checks import check_numbers, refuse_raw_minigrid
-from sb3_guided.common.clock import Clock
-from sb3_guided.common.epsilon import ClockedDQN
-from sb3_guided.dt.policies import DQN_POLICIES
+from sb3_guided.common.checks import check_numbers
+from sb3_guided.common.q_learning import QLearner
+from sb3_guided.dt.policies import CnnDTDQNPolicy, DTDQNPolicy, MultiInputDTDQNPolicy
 from sb3_guided.dt.utility import UtilityMixin
-from sb3_guided.functional.prior import prior_gradient
+from sb3_guided.functional.prior import prior_loss
 from sb3_guided.heuristics import Heuristic
 
 
@@ -29,20 +27,7 @@ class StockOrderReplayBuffer(GuidedReplayBuffer):
         return np.random.randint(self.size(), size=batch_size) * self.n_envs + np.random.randint(self.n_envs, size=batch_size)
 
 
-class _Replay:
-    """Stands in for the buffer while DQN's own ``train`` runs, which keeps each batch to itself."""
-
-    def __init__(self, buffer: Any):
-        self.buffer = buffer
-        self.advice: th.Tensor | None = None
-
-    def sample(self, *args: Any, **kwargs: Any) -> Any:
-        batch = self.buffer.sample(*args, **kwargs)
-        self.advice = getattr(batch, "advice", None)
-        return batch
-
-
-class DTDQN(UtilityMixin, GuidedReplayMixin, ClockedDQN):
+class DTDQN(UtilityMixin, GuidedReplayMixin, QLearner):
     """DQN that acts on ``Q + weight * log(prior)``, and explores by ``prior ** weight``. ``predict`` never uses the prior.
 
     It takes the parameters of :class:`DTPPO` for the heuristic, trust, the prior and the weight, and those of SB3's ``DQN``
@@ -55,7 +40,11 @@ class DTDQN(UtilityMixin, GuidedReplayMixin, ClockedDQN):
     #: Distillation sees Q-values through a softmax whose temperature is this share of their typical size.
     TEMPERATURE = 0.05
 
-    policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = DQN_POLICIES
+    policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {
+        "MlpPolicy": DTDQNPolicy,
+        "CnnPolicy": CnnDTDQNPolicy,
+        "MultiInputPolicy": MultiInputDTDQNPolicy,
+    }
     action_space: spaces.Discrete
     default_buffer_class = StockOrderReplayBuffer
 
@@ -65,28 +54,12 @@ class DTDQN(UtilityMixin, GuidedReplayMixin, ClockedDQN):
         env: GymEnv | str,
         heuristic: Heuristic | None = None,
         *,
-        heuristic_kwargs: dict[str, Any] | None = None,
-        earn_trust: bool = True,
-        temperature: float = 0.5,
-        prior_floor: float = 0.01,
         guidance_fraction: float = 0.8,
         distillation: float = 10.0,
-        schedule_timesteps: int | None = None,
         **kwargs: Any,
     ):
-        refuse_raw_minigrid(env)
-        self.heuristic = heuristic
-        self.heuristic_kwargs = heuristic_kwargs
-        self.earn_trust = earn_trust
-        self.temperature = temperature
-        self.prior_floor = prior_floor
-        self.guidance_fraction = guidance_fraction
         self.distillation = distillation
-        self.schedule_timesteps = schedule_timesteps
-        self.clock = Clock()
-        super().__init__(policy, env, **kwargs)
-        if heuristic is not None:
-            self._make_advisor()
+        super().__init__(policy, env, heuristic, guidance_fraction=guidance_fraction, **kwargs)
 
     def _setup_model(self) -> None:
         check_numbers(self, "distillation", 0)
@@ -103,30 +76,26 @@ class DTDQN(UtilityMixin, GuidedReplayMixin, ClockedDQN):
     ) -> tuple[np.ndarray, np.ndarray]:
         bias = self._bias()
         if self.clock.steps >= learning_starts and np.random.rand() >= self.exploration_rate:
-            with th.no_grad():
-                values = self.q_net.forward(obs_as_tensor(self._last_obs, self.device)).cpu().numpy()  # type: ignore[arg-type]
-            actions = (values + bias).argmax(axis=1)
+            obs = obs_as_tensor(self._last_obs, self.device)  # type: ignore[arg-type]
+            actions = (self.updates.act(self.q_net, self.q_net, obs).cpu().numpy() + bias).argmax(axis=1)
         elif bias.any():
             actions = np.random.gumbel(bias).argmax(axis=1)
         else:
             actions = np.array([self.action_space.sample() for _ in range(n_envs)])
         return actions, actions
 
-    def train(self, gradient_steps: int, batch_size: int = 100) -> None:
-        if not (self.distillation and self._imitation_weight):
-            return super().train(gradient_steps, batch_size)
-        replay: Any = _Replay(self.replay_buffer)
-        self.replay_buffer = replay
-        try:
-            with self.q_net.register_forward_hook(partial(self._distil, replay)):
-                super().train(gradient_steps, batch_size)
-        finally:
-            self.replay_buffer = replay.buffer
+    def _loss_weights(self) -> dict[str, Any]:
+        return {"distillation": self.distillation * self._imitation_weight}
 
-    def _distil(self, replay: _Replay, module: Any, inputs: Any, values: th.Tensor) -> None:
-        """Have the pull towards the prior added to the gradient that DQN's loss gives these Q-values."""
-        if replay.advice is not None and values.requires_grad:
-            fixed = values.detach()
-            pull = prior_gradient(fixed / (self.TEMPERATURE * float(fixed.abs().mean()) + 1e-9), replay.advice.float())
-            strength = self.distillation * self.guidance_weight / len(values)
-            values.register_hook(lambda gradient: gradient.add(pull, alpha=strength * float(gradient.abs().sum())))
+    def _loss(self, batch: Any, values: th.Tensor, weights: dict[str, Any]) -> th.Tensor:
+        """DQN's loss, and the pull towards the prior."""
+        with th.no_grad():
+            target = batch.rewards + self._discounts(batch) * self.q_net_target(batch.next_observations).amax(1, keepdim=True)
+        taken = values.gather(1, batch.actions.long())
+        loss = th.nn.functional.smooth_l1_loss(taken, target, reduction="none").squeeze(1)
+        if getattr(batch, "advice", None) is None or not (self.distillation and self.updates.might(weights["distillation"])):
+            return loss
+        with th.no_grad():
+            temperature = self.TEMPERATURE * values.abs().mean() + 1e-9
+            pull = (taken - target).abs().clamp(max=1).mean()
+        return loss + weights["distillation"] * pull * temperature * prior_loss(values / temperature, batch.advice.float())

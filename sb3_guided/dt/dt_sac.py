@@ -10,9 +10,9 @@ from stable_baselines3.sac.policies import SACPolicy
 
 from sb3_guided.buffers import GuidedReplayMixin
 from sb3_guided.common.checks import check_numbers
-from sb3_guided.common.saved_heuristic import HeuristicMixin
-from sb3_guided.common.trust import Trust
 from sb3_guided.dt.warm_start import play
+from sb3_guided.guidance.saved_heuristic import HeuristicMixin
+from sb3_guided.guidance.trust import Trust
 from sb3_guided.heuristics import Heuristic
 
 

@@ -1,144 +1,88 @@
-"""SB3's policies for PPO and DQN, with the same weights and results, and less Python around them.
+"""SB3's policies for PPO and DQN, with the same layers and weights, and a fused optimiser."""
 
-On networks this small, module calls, mode switches and distribution objects cost more than the arithmetic. A policy that is
-anything but ``Linear``, ``Tanh`` and ``ReLU`` layers on flat observations takes SB3's own route.
-"""
-
-from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
-import numpy as np
 import torch as th
-from stable_baselines3.common.policies import ActorCriticCnnPolicy, ActorCriticPolicy, BasePolicy, MultiInputActorCriticPolicy
+from stable_baselines3.common.distributions import CategoricalDistribution
+from stable_baselines3.common.policies import ActorCriticCnnPolicy, ActorCriticPolicy, MultiInputActorCriticPolicy
 from stable_baselines3.dqn.policies import CnnPolicy, DQNPolicy, MultiInputPolicy, QNetwork
-from torch import nn
+from torch.distributions import Categorical
 
-from sb3_guided.common.mlp import has_flat_input
-from sb3_guided.common.optimizer import FusedAdam
-from sb3_guided.dt.distribution import BiasedCategorical
-
-#: From this many multiplications per layer on, torch's products are quicker than NumPy's.
-NUMPY_WORK = 200_000
+from sb3_guided.nn.mlp import Mlp, QuickModes
+from sb3_guided.nn.optimizer import FusedAdam
 
 
-def _is_plain(model: BasePolicy, layers: list[nn.Module]) -> bool:
-    return has_flat_input(model) and all(type(layer) in (nn.Linear, nn.Tanh, nn.ReLU) for layer in layers)
+class BiasedCategorical(CategoricalDistribution):
+    """Adds :attr:`bias` to the next logits that it gets, and to those only, so ``predict`` never sees one.
+
+    A ``torch`` distribution takes longer to build than the network takes to run, so there is one only on request.
+    """
+
+    bias: th.Tensor | None = None
+
+    def __init__(self, action_dim: int):
+        self.action_dim = action_dim
+
+    def proba_distribution(self, action_logits: th.Tensor) -> "BiasedCategorical":
+        bias, self.bias = self.bias, None
+        self.logits = action_logits if bias is None else action_logits + bias
+        return self
+
+    @property
+    def distribution(self) -> Categorical:  # type: ignore[override]
+        return Categorical(logits=self.logits, validate_args=False)
+
+    def log_prob(self, actions: th.Tensor) -> th.Tensor:
+        return self.logits.log_softmax(dim=1).gather(1, actions.long().view(-1, 1)).view(-1)
+
+    def entropy(self) -> th.Tensor:
+        log_probs = self.logits.log_softmax(dim=1)
+        return -(log_probs.exp() * log_probs).sum(dim=1)
+
+    def mode(self) -> th.Tensor:
+        return self.logits.argmax(dim=1)
 
 
-def _run(layers: list[Any], obs: Any) -> th.Tensor:
-    x = obs.flatten(1).float()
-    recorded = th.is_grad_enabled() or th.jit.is_tracing() or th.compiler.is_compiling()
-    if not recorded and x.is_cpu and len(x) * max(x.shape[1], 64) * 64 < NUMPY_WORK:
-        return th.from_numpy(_run_in_numpy(layers, x.numpy()))
-    for layer in layers:
-        x = layer.forward(x)
-    return x
+class QuickQNetwork(QuickModes, QNetwork):
+    pass
 
 
-def _run_in_numpy(layers: list[Any], x: np.ndarray) -> np.ndarray:
-    for layer in layers:
-        if own := layer._parameters:
-            weight, bias = own.values()
-            x = x @ weight.numpy().T + bias.numpy()
-        else:
-            x = np.tanh(x) if type(layer) is nn.Tanh else np.maximum(x, 0)
-    return x
+class DTDQNPolicy(DQNPolicy):
+    """:param mixed_precision: Compute the wide layers of updates in bfloat16 on CPUs that have it"""
+
+    def __init__(
+        self, *args: Any, optimizer_class: type[th.optim.Optimizer] = FusedAdam, mixed_precision: bool = True, **kwargs: Any
+    ):
+        self.mixed_precision = mixed_precision
+        super().__init__(*args, optimizer_class=optimizer_class, **kwargs)  # type: ignore[misc]
+
+    def make_q_net(self) -> QNetwork:
+        network = QuickQNetwork(**self._update_features_extractor(self.net_args, features_extractor=None))
+        network.q_net = Mlp(*network.q_net, mixed_precision=self.mixed_precision)
+        return network.to(self.device)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return super()._get_constructor_parameters() | {"mixed_precision": self.mixed_precision}
 
 
-class _LeanMixin(BasePolicy):
-    plain = False
+class CnnDTDQNPolicy(DTDQNPolicy, CnnPolicy):
+    pass
 
+
+class MultiInputDTDQNPolicy(DTDQNPolicy, MultiInputPolicy):
+    pass
+
+
+class DTPPOPolicy(QuickModes, ActorCriticPolicy):
     def __init__(self, *args: Any, optimizer_class: type[th.optim.Optimizer] = FusedAdam, **kwargs: Any):
-        if optimizer_class is FusedAdam and isinstance(self, ActorCriticPolicy) and kwargs.get("optimizer_kwargs") is None:
+        if optimizer_class is FusedAdam and kwargs.get("optimizer_kwargs") is None:
             kwargs["optimizer_kwargs"] = {"eps": 1e-5}  # as SB3 sets it for Adam
-        super().__init__(*args, optimizer_class=optimizer_class, **kwargs)
-        self._all_parameters = list(super().parameters())
-
-    def parameters(self, recurse: bool = True) -> Iterator[nn.Parameter]:
-        listed = vars(self).get("_all_parameters")
-        return iter(listed) if recurse and listed and self.plain else super().parameters(recurse)
-
-    def set_training_mode(self, mode: bool) -> None:
-        if self.plain:
-            vars(self)["training"] = mode
-        else:
-            super().set_training_mode(mode)
+        super().__init__(*args, optimizer_class=optimizer_class, **kwargs)  # type: ignore[misc]
 
 
-class LeanQNetwork(QNetwork):
-    @cached_property
-    def plain(self) -> bool:
-        return _is_plain(self, list(self.q_net))
-
-    def forward(self, obs: Any) -> th.Tensor:
-        return _run(list(self.q_net), obs) if self.plain else super().forward(obs)
-
-
-class LeanDQNPolicy(_LeanMixin, DQNPolicy):
-    q_net: LeanQNetwork
-
-    @cached_property
-    def plain(self) -> bool:  # type: ignore[override]
-        return type(self) is LeanDQNPolicy and self.q_net.plain
-
-    def make_q_net(self) -> LeanQNetwork:
-        return LeanQNetwork(**self._update_features_extractor(self.net_args, features_extractor=None)).to(self.device)
-
-
-class LeanActorCriticPolicy(_LeanMixin, ActorCriticPolicy):
-    action_dist: BiasedCategorical
-
-    @cached_property
-    def _towers(self) -> tuple[list[nn.Module], list[nn.Module]]:
-        return [*self.mlp_extractor.policy_net, self.action_net], [*self.mlp_extractor.value_net, self.value_net]
-
-    @cached_property
-    def plain(self) -> bool:  # type: ignore[override]
-        own = type(self) is LeanActorCriticPolicy and type(self.action_dist) is BiasedCategorical
-        return own and all(_is_plain(self, layers) for layers in self._towers)
-
-    def _log_probs_and_values(self, obs: Any) -> tuple[th.Tensor, th.Tensor]:
-        actor, critic = self._towers
-        return self.action_dist.biased(_run(actor, obs)).log_softmax(dim=1), _run(critic, obs)
-
-    def forward(self, obs: th.Tensor, deterministic: bool = False) -> tuple[th.Tensor, th.Tensor, th.Tensor]:
-        if deterministic or not self.plain:
-            return super().forward(obs, deterministic)
-        log_probs, values = self._log_probs_and_values(obs)
-        actions = th.multinomial(log_probs.exp(), 1, True)
-        return actions.view(-1), values, log_probs.gather(1, actions).view(-1)
-
-    def evaluate_actions(self, obs: Any, actions: th.Tensor) -> tuple[th.Tensor, th.Tensor, th.Tensor | None]:
-        if not self.plain:
-            return super().evaluate_actions(obs, actions)
-        log_probs, values = self._log_probs_and_values(obs)
-        return values, log_probs.gather(1, actions.long().view(-1, 1)).view(-1), -th.linalg.vecdot(log_probs.exp(), log_probs)
-
-
-class LeanCnnDQNPolicy(_LeanMixin, CnnPolicy):
+class CnnDTPPOPolicy(DTPPOPolicy, ActorCriticCnnPolicy):
     pass
 
 
-class LeanMultiInputDQNPolicy(_LeanMixin, MultiInputPolicy):
+class MultiInputDTPPOPolicy(DTPPOPolicy, MultiInputActorCriticPolicy):
     pass
-
-
-class LeanCnnActorCriticPolicy(_LeanMixin, ActorCriticCnnPolicy):
-    pass
-
-
-class LeanMultiInputActorCriticPolicy(_LeanMixin, MultiInputActorCriticPolicy):
-    pass
-
-
-DQN_POLICIES: dict[str, type[BasePolicy]] = {
-    "MlpPolicy": LeanDQNPolicy,
-    "CnnPolicy": LeanCnnDQNPolicy,
-    "MultiInputPolicy": LeanMultiInputDQNPolicy,
-}
-ACTOR_CRITIC_POLICIES: dict[str, type[BasePolicy]] = {
-    "MlpPolicy": LeanActorCriticPolicy,
-    "CnnPolicy": LeanCnnActorCriticPolicy,
-    "MultiInputPolicy": LeanMultiInputActorCriticPolicy,
-}

@@ -5,18 +5,47 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from sb3_guided.common.checks import check_numbers
-from sb3_guided.common.guidance import GuidanceMixin
+from sb3_guided.common.checks import check_numbers, refuse_raw_minigrid
+from sb3_guided.common.clock import Clock
+from sb3_guided.common.updates import CompileMode
 from sb3_guided.functional.prior import log_prior, prior
+from sb3_guided.guidance.mixin import GuidanceMixin
+from sb3_guided.heuristics import Heuristic
 
 
 class UtilityMixin(GuidanceMixin):
     """Turns a heuristic's advice into a prior over actions."""
 
     action_space: spaces.Discrete
-    temperature: float
-    prior_floor: float
-    guidance_fraction: float
+
+    def __init__(
+        self,
+        policy: Any,
+        env: Any,
+        heuristic: Heuristic | None,
+        *,
+        guidance_fraction: float,
+        heuristic_kwargs: dict[str, Any] | None = None,
+        earn_trust: bool = True,
+        temperature: float = 0.5,
+        prior_floor: float = 0.01,
+        schedule_timesteps: int | None = None,
+        compile_updates: CompileMode = "auto",
+        **kwargs: Any,
+    ):
+        refuse_raw_minigrid(env)
+        self.heuristic = heuristic
+        self.heuristic_kwargs = heuristic_kwargs
+        self.earn_trust = earn_trust
+        self.temperature = temperature
+        self.prior_floor = prior_floor
+        self.guidance_fraction = guidance_fraction
+        self.schedule_timesteps = schedule_timesteps
+        self.compile_updates = compile_updates
+        self.clock = Clock()
+        super().__init__(policy, env, **kwargs)
+        if heuristic is not None:
+            self._make_advisor()
 
     def _setup_model(self) -> None:
         if start := self.action_space.start:

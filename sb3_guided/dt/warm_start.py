@@ -12,8 +12,8 @@ from sb3_guided.buffers import GuidedReplayBuffer
 from sb3_guided.buffers.episodes import EpisodeReplayBuffer
 from sb3_guided.buffers.interruption import interrupt_episodes
 from sb3_guided.common.checks import check_numbers
-from sb3_guided.common.consultation import Consultation
-from sb3_guided.common.trust import Trust
+from sb3_guided.guidance.consultation import Consultation
+from sb3_guided.guidance.trust import Trust
 from sb3_guided.heuristics import Advisor, Heuristic
 from sb3_guided.heuristics.advice import follow, storable
 

@@ -6,7 +6,7 @@ A distribution is a vector of probabilities over equally spaced returns, the ato
 import torch as th
 
 
-def project(probs: th.Tensor, returns: th.Tensor, v_min: float, v_max: float, n_atoms: int) -> th.Tensor:
+def project(probs: th.Tensor, returns: th.Tensor, atoms: th.Tensor) -> th.Tensor:
     """Share each return's probability between the two atoms around it (their Eq. 7).
 
     Returns outside the support land on the edge atom.
@@ -15,23 +15,33 @@ def project(probs: th.Tensor, returns: th.Tensor, v_min: float, v_max: float, n_
     :param returns: The return that each probability belongs to, ``(batch, k)``
     :return: Probabilities over the atoms, ``(batch, n_atoms)``
     """
-    position = (returns - v_min).mul_((n_atoms - 1) / (v_max - v_min)).clamp_(0, n_atoms - 1)
-    below = position.floor().clamp_(max=n_atoms - 2)
-    share_above = position.sub_(below).mul_(probs)
-    index = below.long()
-    projected = probs.new_zeros(len(probs), n_atoms).scatter_add_(1, index, probs - share_above)
-    projected[:, 1:].scatter_add_(1, index, share_above)
-    return projected
+    last = len(atoms) - 1
+    position = ((returns - atoms[0]) * (last / (atoms[-1] - atoms[0]))).clamp(0, last)
+    below = position.long().clamp(0, last - 1)
+    share_above = (position - below) * probs
+    return (
+        probs.new_zeros(len(probs), last + 1).scatter_add(1, below, probs - share_above).scatter_add(1, below + 1, share_above)
+    )
 
 
-def expectation_gradient(probs: th.Tensor, atoms: th.Tensor, means: th.Tensor, mean_gradient: th.Tensor) -> th.Tensor:
-    """Carry a gradient on the distributions' means back to their logits.
+def expectation(probs: th.Tensor, atoms: th.Tensor) -> th.Tensor:
+    """Each distribution's mean. Unlike a matrix product, a sum fuses with its neighbours when it is compiled."""
+    return (probs * atoms).sum(dim=-1)
 
-    :param probs: ``(batch, n_actions, n_atoms)``
-    :param means: ``probs @ atoms``
-    :param mean_gradient: The gradient with respect to ``means``
-    """
-    return (atoms - means.unsqueeze(-1)).mul_(probs).mul_(mean_gradient.unsqueeze(-1))
+
+def of_action(per_action: th.Tensor, actions: th.Tensor) -> th.Tensor:
+    """From ``(batch, n_actions, n_atoms)``, the row of each of ``actions``, ``(batch, 1)``."""
+    return per_action.gather(1, actions.unsqueeze(-1).expand(-1, 1, per_action.shape[-1])).squeeze(1)
+
+
+def cross_entropy(logits: th.Tensor, target: th.Tensor) -> th.Tensor:
+    """C51's loss for each transition."""
+    return -(target * logits.log_softmax(dim=-1)).sum(dim=-1)
+
+
+def mean_error_loss(probs: th.Tensor, target: th.Tensor, atoms: th.Tensor) -> th.Tensor:
+    """Half the squared difference of the two distributions' means."""
+    return expectation(probs - target, atoms).square() / 2
 
 
 def relative_boltzmann(probs: th.Tensor, temperature: float) -> th.Tensor:

@@ -4,6 +4,8 @@
 Algorithm numbers are those of the heuristic-guided distributional RL paper.
 """
 
+import math
+
 import torch as th
 
 
@@ -30,20 +32,30 @@ def sigmoid_rho(n_atoms: int, centre: float = 0.8, slope: float = 20.0) -> th.Te
     return th.sigmoid(slope * (th.linspace(0, 1, n_atoms) - centre))
 
 
-def distillation_gradient(preferences: th.Tensor, suggested: th.Tensor) -> th.Tensor:
-    """The gradient of ``-log(the suggested actions' share of softmax(preferences))``; zero without advice."""
-    counted = suggested | ~suggested.any(dim=-1, keepdim=True)
-    return preferences.softmax(dim=-1) - th.where(counted, preferences, -th.inf).softmax(dim=-1)
+def distillation_loss(preferences: th.Tensor, suggested: th.Tensor) -> th.Tensor:
+    """``-log(the suggested actions' share of softmax(preferences))`` for each state; zero without advice."""
+    ruled_out = suggested.any(dim=-1, keepdim=True) > suggested
+    return -(preferences.softmax(dim=-1).masked_fill(ruled_out, 0).sum(dim=-1)).log()
 
 
 def blend(mean: th.Tensor, advised: th.Tensor, weight: th.Tensor | float) -> th.Tensor:
     """Move a policy's mean, before its tanh, towards an action in [-1, 1] (Algorithm 5). Weight 1 gives that action."""
-    return th.lerp(mean, advised.clamp(-0.999, 0.999).atanh_(), weight)
+    return th.lerp(mean, advised.clamp(-0.999, 0.999).atanh(), weight)
 
 
-def matching_gradient(mean: th.Tensor, advised: th.Tensor) -> th.Tensor:
-    """The gradient of ``log(cosh(mean)) - advised * mean``, which is least where ``tanh(mean)`` is the advised action.
+def matching_loss(mean: th.Tensor, advised: th.Tensor) -> th.Tensor:
+    """``log(cosh(mean)) - advised * mean``, which is least where ``tanh(mean)`` is the advised action.
 
-    Unlike that of a squared error, it does not vanish where the tanh saturates on the wrong side.
+    Its slope is ``tanh(mean) - advised``. Unlike that of a squared error, it does not vanish where the tanh saturates.
     """
-    return mean.tanh().sub_(advised)
+    return th.logaddexp(mean, -mean) - math.log(2) - advised * mean
+
+
+def with_slopes(loss: th.Tensor, *outputs: th.Tensor) -> tuple[th.Tensor, tuple[th.Tensor, ...]]:
+    """``loss``, and its gradients on ``outputs``, which must be all that it learns through.
+
+    The loss that is returned has the same value and gradients, and does not work them out a second time.
+    """
+    slopes = th.autograd.grad(loss, outputs, retain_graph=True)
+    tangent = th.stack([(output * slope).sum() for output, slope in zip(outputs, slopes, strict=True)]).sum()
+    return loss.detach() + (tangent - tangent.detach()), slopes

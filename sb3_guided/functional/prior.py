@@ -20,7 +20,6 @@ def log_prior(probs: np.ndarray) -> np.ndarray:
     return np.log(probs + (probs == 0))
 
 
-def prior_gradient(logits: th.Tensor, probs: th.Tensor) -> th.Tensor:
-    """The gradient of the cross-entropy of ``softmax(logits)`` against each row of ``probs``; zero for a row of zeros."""
-    total = probs.sum(dim=-1, keepdim=True)
-    return logits.softmax(dim=-1).mul_(total).sub_(probs).div_(total.clamp(min=1))
+def prior_loss(logits: th.Tensor, probs: th.Tensor) -> th.Tensor:
+    """The cross-entropy of ``softmax(logits)`` against each row of ``probs``, which may be a mask; zero for a row of zeros."""
+    return -(probs * logits.log_softmax(dim=-1)).sum(dim=-1) / probs.sum(dim=-1).clamp(min=1)

@@ -8,7 +8,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, create_
 from stable_baselines3.td3.policies import Actor, TD3Policy
 from torch import nn
 
-from sb3_guided.common.optimizer import FusedAdam
+from sb3_guided.nn.optimizer import FusedAdam
 
 
 class TeamPolicy(TD3Policy):

@@ -41,15 +41,22 @@ def read_numbers(value: Any) -> Any:
     return value
 
 
-def read_conf_file(path: str | Path) -> dict[str, dict[str, Any]]:
-    """A Zoo YAML file's entries, by env id."""
+def read_conf_file(path: str | Path, extended_by: tuple[Path, ...] = ()) -> dict[str, dict[str, Any]]:
+    """A Zoo YAML file's entries, by env id. With ``extends: FILE``, each adds to the entry of that id in that file."""
     try:
         entries = yaml.safe_load(Path(path).read_bytes())
     except yaml.YAMLError as error:
         raise ValueError(f"{path} is not valid YAML: {error}") from None
+    base = entries.pop("extends", None) if isinstance(entries, dict) else None
     if not isinstance(entries, dict) or not all(isinstance(entry, dict) for entry in entries.values()):
         raise ValueError(f"{path} must map each env id, or 'default', to its hyperparameters.")
-    return read_numbers(entries)
+    if base is None:
+        return read_numbers(entries)
+    base = Path(find_conf_file(str(base), Path(path).parent)).resolve()
+    if base in (*extended_by, Path(path).resolve()):
+        raise ValueError(f"{path} extends {base.name}, which leads back to it. Name another file.")
+    inherited = read_conf_file(base, (*extended_by, Path(path).resolve()))
+    return {key: inherited.get(key, inherited.get("default", {})) | entry for key, entry in read_numbers(entries).items()}
 
 
 def read_entry(path: str | Path, env_id: str) -> dict[str, Any]:

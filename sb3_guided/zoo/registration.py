@@ -2,9 +2,14 @@
 
 import functools
 import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
+import yaml
 from stable_baselines3.common.base_class import BaseAlgorithm
 
 from sb3_guided.c51 import C51, HC51
@@ -18,6 +23,7 @@ from sb3_guided.zoo.config import (
     evaluation_env_kwargs,
     find_conf_file,
     needed_wrapper,
+    read_conf_file,
     read_numbers,
 )
 
@@ -60,6 +66,21 @@ def register() -> None:
         allow_local_imports(".")  # so that each Zoo command finds the user's heuristic, wrappers and --gym-packages
 
 
+@contextmanager
+def _resolved(manager: Any) -> Iterator[None]:
+    """Show the Zoo's reader a YAML file as ours reads it, which knows ``extends`` and names what is wrong."""
+    given = manager.config
+    with tempfile.TemporaryDirectory() as folder:
+        if Path(given).suffix.lower() in (".yml", ".yaml"):
+            resolved = Path(folder, f"{Path(given).stem}.yml")
+            resolved.write_text(yaml.safe_dump(read_conf_file(given), sort_keys=False))
+            manager.config = str(resolved)
+        try:
+            yield
+        finally:
+            manager.config = given
+
+
 def _extend_manager(cls: Any) -> None:
     stock_init, stock_read = cls.__init__, cls.read_hyperparameters
 
@@ -74,13 +95,15 @@ def _extend_manager(cls: Any) -> None:
 
     @functools.wraps(stock_read)
     def read_hyperparameters(self: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        hyperparams, saved = stock_read(self)
-        if self.algo in ALGOS:
-            for settings in (hyperparams, saved):
-                settings.update(read_numbers(settings))
-                settings.update(needed_wrapper(self.env_name.gym_id) | settings)
-            # The Zoo would evaluate on the env's default arguments: on another map, say.
-            self.eval_env_kwargs = self.eval_env_kwargs or evaluation_env_kwargs(hyperparams)
+        if self.algo not in ALGOS:
+            return stock_read(self)
+        with _resolved(self):
+            hyperparams, saved = stock_read(self)
+        for settings in (hyperparams, saved):
+            settings.update(read_numbers(settings))
+            settings.update(needed_wrapper(self.env_name.gym_id) | settings)
+        # The Zoo would evaluate on the env's default arguments: on another map, say.
+        self.eval_env_kwargs = self.eval_env_kwargs or evaluation_env_kwargs(hyperparams)
         return hyperparams, saved
 
     cls.__init__, cls.read_hyperparameters = init, read_hyperparameters

@@ -19,7 +19,8 @@ from sb3_guided.envs.minigrid_views import FlatView
 from sb3_guided.envs.reacher import weak_pull
 
 #: With the fixed schedule, every update pays for distillation.
-GUIDED = {"schedule_timesteps": 10**9, "earn_trust": False}
+GUIDED = {"schedule_timesteps": 10**9, "earn_trust": False, "compile_updates": True}
+EAGER = GUIDED | {"compile_updates": False}
 COMMON = {"seed": 0, "device": "cpu"}
 #: Epsilon is at its final 0.2, where a run spends most of its time.
 DOORKEY = COMMON | {"learning_rate": 2e-4, "learning_starts": 500, "batch_size": 128, "target_update_interval": 5000}
@@ -59,18 +60,22 @@ def main():
         "Tianshou C51": TianshouC51(),
         "HC51 as published": on_doorkey(HC51, PLAIN, heuristic=rules, **PUBLISHED | GUIDED),
         "HC51 with all additions": on_doorkey(HC51, {}, heuristic=rules, **GUIDED),
-        "DQN": on_doorkey(DQN, {}),
-        "DTDQN": on_doorkey(DTDQN, {}, heuristic=rules, **GUIDED),
+        "the same, eager": on_doorkey(HC51, {}, heuristic=rules, **EAGER),
     }
-    race_learning("DoorKey", models, 1200)
+    race_learning("DoorKey", models, 1200, rounds=5)
+    models = {name: on_doorkey(DTDQN, {}, heuristic=rules, **how) for name, how in (("DTDQN", GUIDED), ("eager", EAGER))}
+    race_learning("DoorKey", {"DQN": on_doorkey(DQN, {})} | models, 1200, rounds=5)
 
     reacher = COMMON | {"policy": "MlpPolicy", "env": "SparseReacher-v0", "learning_starts": 100}
-    models = {"SAC": SAC(**reacher), "SBX SAC": sbx.SAC(**reacher), "DSAC": DSAC(**reacher)}
-    race_learning("Reacher", models | {"HDSAC": HDSAC(heuristic=weak_pull, **reacher | GUIDED)}, 400)
+    models = {"SBX SAC": sbx.SAC(**reacher), "SAC": SAC(**reacher), "HDSAC": HDSAC(heuristic=weak_pull, **reacher | GUIDED)}
+    models |= {"DSAC": DSAC(**reacher, compile_updates=True), "eager": DSAC(**reacher, compile_updates=False)}
+    race_learning("Reacher", models, 300, rounds=5)
 
     cartpole = COMMON | {"policy": "MlpPolicy", "env": "CartPole-v1"}
-    models = {"PPO": PPO(**cartpole), "SBX PPO": sbx.PPO(**cartpole)}
-    race_learning("CartPole", models | {"DTPPO": DTPPO(heuristic=cartpole_utilities, **cartpole | GUIDED)}, 4096)
+    models = {
+        name: DTPPO(heuristic=cartpole_utilities, **cartpole | how) for name, how in (("DTPPO", GUIDED), ("eager", EAGER))
+    }
+    race_learning("CartPole", {"SBX PPO": sbx.PPO(**cartpole), "PPO": PPO(**cartpole)} | models, 4096, rounds=5)
 
 
 if __name__ == "__main__":

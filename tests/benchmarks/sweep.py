@@ -52,7 +52,7 @@ def build(algo, policy, space, n_envs, layers):
     if issubclass(algo, (DQN, QRDQN)):
         settings |= {"exploration_initial_eps": 0.05, "exploration_final_eps": 0.05}
     if hasattr(algo, "heuristic"):
-        settings |= {"heuristic": lambda obs: 1, "earn_trust": False, "schedule_timesteps": 10**9}
+        settings |= {"heuristic": lambda obs: 1, "earn_trust": False, "schedule_timesteps": 10**9, "compile_updates": True}
     return algo(policy, env, seed=0, device="cpu", **settings)
 
 

@@ -16,7 +16,7 @@ def use_one_core():
 def race(title, rivals, amount, rounds=3):
     """Print each rival's median rate, and its ratio to the first one's.
 
-    :param rivals: Functions that each do ``amount`` units of work. The first call is not timed
+    :param rivals: Functions that each do ``amount`` units of work. The first call, which compiles, is timed apart
     """
     seconds = {name: [] for name in rivals}
     for _ in range(rounds + 1):
@@ -27,6 +27,8 @@ def race(title, rivals, amount, rounds=3):
     rates = {name: amount / statistics.median(times[1:]) for name, times in seconds.items()}
     first = next(iter(rates.values()))
     print(f"{title}: " + ", ".join(f"{name} {rate:,.0f}/s ({rate / first:.2f}x)" for name, rate in rates.items()), flush=True)
+    if slow := [f"{name} {extra:.0f} s" for name, times in seconds.items() if (extra := times[0] - times[-1]) > 2]:
+        print("    The first call took longer by: " + ", ".join(slow), flush=True)
 
 
 def race_learning(title, models, n_steps, rounds=3):

@@ -81,7 +81,9 @@ def build(name):
     env = Task(name)
     network = {"net_arch": [8, 8]} | ({"features_extractor_class": Brightness} if policy == "CnnPolicy" else {})
     settings = settings | {"batch_size": 8, "seed": 0, "policy_kwargs": network}
-    settings |= {"n_steps": 32} if algo is DTPPO else {"buffer_size": 16 if policy == "CnnPolicy" else 64, "learning_starts": 9}
+    settings |= (
+        {"n_steps": 32} if algo is DTPPO else {"buffer_size": 16 if policy == "CnnPolicy" else 64, "learning_starts": 9}
+    )
     if algo in (HC51, HDSAC, DTPPO, DTDQN, DTSAC):
         settings["heuristic"] = ones if algo in (HDSAC, DTSAC) else one
     return algo(policy, env, **settings)

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+
 from tests.stored.cases import CASES, build, observations, outputs
 
 folder = Path(sys.argv[1])

@@ -33,7 +33,7 @@ def test_a_users_own_env_heuristic_and_yaml_in_subprocesses(tmp_path):
     )
     entry = "Mine-v0:\n  policy: MlpPolicy\n  n_timesteps: 2e2\n  n_envs: 2\n  learning_rate: 1e-3\n"
     entry += "  heuristic: my_task.always\n  heuristic_kwargs: {action: 3}\n"
-    entry += "  policy_kwargs: dict(optimizer_class=sb3_guided.common.optimizer.FusedAdam)\n"
+    entry += "  policy_kwargs: dict(optimizer_class=sb3_guided.nn.optimizer.FusedAdam)\n"
     (tmp_path / "mine.yml").write_text(entry, encoding="utf-8-sig", newline="\r\n")
     options = ["--conf-file", "mine.yml", "--gym-packages", "my_task", "--vec-env", "subproc", "--eval-freq", -1]
     run(

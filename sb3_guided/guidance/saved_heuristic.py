@@ -11,7 +11,7 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.type_aliases import GymEnv
 from stable_baselines3.common.vec_env import VecEnv
 
-from sb3_guided.common.trust import Trust
+from sb3_guided.guidance.trust import Trust
 from sb3_guided.heuristics import Advisor, Heuristic, HeuristicError
 from sb3_guided.heuristics.forms import import_path
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from sb3_guided.common.clock import ClockMixin
-from sb3_guided.common.consultation import Consultation
-from sb3_guided.common.saved_heuristic import HeuristicMixin
-from sb3_guided.common.trust import Trust
+from sb3_guided.guidance.consultation import Consultation
+from sb3_guided.guidance.saved_heuristic import HeuristicMixin
+from sb3_guided.guidance.trust import Trust
 from sb3_guided.heuristics.advice import storable
 
 

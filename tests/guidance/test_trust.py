@@ -3,8 +3,8 @@ import pickle
 import numpy as np
 import pytest
 
-from sb3_guided.common.regions import Episode, Region, outcomes, worst_region
-from sb3_guided.common.trust import Trust
+from sb3_guided.guidance.regions import Episode, Region, outcomes, worst_region
+from sb3_guided.guidance.trust import Trust
 
 
 def trial(effect, n_episodes, seed=0, lengths=(10, 10)):

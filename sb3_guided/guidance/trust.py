@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from stable_baselines3.common.logger import Logger
 
-from sb3_guided.common.regions import Episode, Region, worst_region
+from sb3_guided.guidance.regions import Episode, Region, worst_region
 
 
 class Trust:

@@ -4,8 +4,8 @@ import pytest
 import torch as th
 from torch.testing import assert_close
 
-from sb3_guided.common.optimizer import FusedAdam, apply_gradients
-from sb3_guided.common.threads import threads_for
+from sb3_guided.nn.hardware import threads_for
+from sb3_guided.nn.optimizer import FusedAdam, apply_gradients
 
 
 @pytest.mark.parametrize("max_norm", [None, 0.1])

@@ -9,8 +9,9 @@ from stable_baselines3.common.torch_layers import create_mlp
 from stable_baselines3.common.vec_env import VecNormalize
 
 from sb3_guided.buffers.episodes import EpisodeReplayBuffer
-from sb3_guided.common.mlp import Backward, Mlp, trace_regression
-from sb3_guided.common.optimizer import FusedAdam, apply_gradients
+from sb3_guided.functional.rewards import decomposition_loss
+from sb3_guided.nn.mlp import Mlp, updating
+from sb3_guided.nn.optimizer import FusedAdam, descend
 
 
 class LearnedRewardBuffer(EpisodeReplayBuffer):
@@ -22,7 +23,9 @@ class LearnedRewardBuffer(EpisodeReplayBuffer):
 
     def __init__(self, *args: Any, net_arch: tuple[int, ...] = (256, 256), learning_rate: float = 3e-4, **kwargs: Any):
         super().__init__(*args, **kwargs)
-        self.network = Mlp(*create_mlp(self._inputs(np.zeros(1, dtype=int), None).shape[1], 1, list(net_arch)))
+        self.network = Mlp(
+            *create_mlp(self._inputs(np.zeros(1, dtype=int), None).shape[1], 1, list(net_arch)), exact_input=True
+        )
         self.optimizer = FusedAdam(self.network.parameters(), lr=learning_rate)
 
     def _inputs(self, slots: np.ndarray, env: VecNormalize | None) -> th.Tensor:
@@ -38,19 +41,20 @@ class LearnedRewardBuffer(EpisodeReplayBuffer):
         actions = flat(self.actions.reshape(self.rewards.size, -1).take(slots, 0), self.action_space)
         return th.cat([before, actions, before - after], dim=1)
 
-    def _trace(self, slots: np.ndarray, env: VecNormalize | None) -> tuple[th.Tensor, Backward]:
-        return trace_regression(self.network, self._inputs(slots.ravel(), env), mixed_precision=True)
+    def _outputs(self, slots: np.ndarray, env: VecNormalize | None) -> th.Tensor:
+        return self.network(self._inputs(slots.ravel(), env)).view(slots.shape)
 
-    def _backpropagate(self, env: VecNormalize | None) -> None:
+    def _loss(self, env: VecNormalize | None) -> th.Tensor | None:
+        """The network's loss on a fresh batch, if there is anything to learn from."""
         raise NotImplementedError
 
-    @th.no_grad()
     def sample(self, batch_size: int, env: VecNormalize | None = None) -> Any:
         self._keep_best()
-        if self._lowest:
-            self._backpropagate(env)
-            apply_gradients(self.optimizer, None)
-        return super().sample(batch_size, env)
+        with updating():
+            if self._lowest and (loss := self._loss(env)) is not None:
+                descend(self.optimizer, loss)
+            with th.no_grad():
+                return super().sample(batch_size, env)
 
 
 class RRDReplayBuffer(LearnedRewardBuffer):
@@ -73,39 +77,15 @@ class RRDReplayBuffer(LearnedRewardBuffer):
         super()._label(slots, episode_return)
         self.ages[slots], self.lengths[slots] = np.arange(len(slots)), len(slots)
 
-    def _backpropagate(self, env: VecNormalize | None) -> None:
+    def _loss(self, env: VecNormalize | None) -> th.Tensor | None:
         picks = self._draw_finished(self.N_EPISODES)
         picks = picks[(self.pos - 1 - picks // self.n_envs) % self.buffer_size + self.ages[picks] < self.buffer_size]
         if not len(picks):  # only an episode whose start has been overwritten came up
-            return
+            return None
         lengths = self.lengths[picks]
         steps = (np.random.random((self.N_STEPS, len(picks))) * lengths).astype(int) - self.ages[picks]
-        rewards, backward = self._trace(self._later(picks, steps), env)
-        errors = rewards.view(steps.shape).mean(dim=0) - th.as_tensor(self.returns[picks] / lengths, dtype=th.float32)
-        backward((2 * errors / steps.size).repeat(self.N_STEPS)[:, None])
+        rewards = self._outputs(self._later(picks, steps), env)
+        return decomposition_loss(rewards, th.as_tensor(self.returns[picks] / lengths, dtype=th.float32))
 
     def _rewards(self, slots: np.ndarray, env: VecNormalize | None) -> np.ndarray:
-        return self._trace(slots, env)[0].numpy().reshape(slots.shape)
-
-
-class GASILReplayBuffer(LearnedRewardBuffer):
-    """Generative adversarial self-imitation (Guo et al., 2018): a step earns ``-log(1 - D)``.
-
-    ``D`` is a discriminator's belief that the step is from one of the best episodes, and not from any other.
-    """
-
-    BATCH_SIZE = 128
-
-    def __init__(self, *args: Any, best_fraction: float = 0.0, **kwargs: Any):
-        super().__init__(*args, best_fraction=best_fraction, **kwargs)
-
-    def _backpropagate(self, env: VecNormalize | None) -> None:
-        if self.kept:
-            best = np.random.randint(self.n_slots, self.kept[-1].slots[-1] + 1, self.BATCH_SIZE)
-            logits, backward = self._trace(np.concatenate([best, self._draw_finished(self.BATCH_SIZE)]), env)
-            gradient = logits.sigmoid()
-            gradient[: self.BATCH_SIZE] -= 1
-            backward(gradient / len(gradient))
-
-    def _rewards(self, slots: np.ndarray, env: VecNormalize | None) -> np.ndarray:
-        return th.nn.functional.softplus(self._trace(slots, env)[0]).numpy().reshape(slots.shape)
+        return self._outputs(slots, env).numpy()

@@ -7,9 +7,9 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
 
 from sb3_guided.common.checks import check_rewards
-from sb3_guided.common.raw_observations import raw_observations
-from sb3_guided.common.trial import Trial
-from sb3_guided.common.trust import Trust
+from sb3_guided.guidance.raw_observations import raw_observations
+from sb3_guided.guidance.trial import Trial
+from sb3_guided.guidance.trust import Trust
 from sb3_guided.heuristics import Advisor
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from sb3_guided.common.regions import HORIZON, MAX_FEATURES, MAX_STEPS, Episode, outcomes
-from sb3_guided.common.trust import Trust
+from sb3_guided.guidance.regions import HORIZON, MAX_FEATURES, MAX_STEPS, Episode, outcomes
+from sb3_guided.guidance.trust import Trust
 
 
 class Trial:

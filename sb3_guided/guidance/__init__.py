@@ -1,0 +1,1 @@
+"""How much a heuristic counts while an algorithm learns."""

@@ -1,0 +1,1 @@
+"""Networks, and the runner that compiles their updates. Nothing here knows of guidance."""
