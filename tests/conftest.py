@@ -1,10 +1,12 @@
 import os
 
+import mujoco
 import pytest
 import torch
 
 os.environ.update(SDL_VIDEODRIVER="dummy", MPLBACKEND="Agg", OMP_NUM_THREADS="1")
 torch.set_num_threads(1)
+mujoco.set_mju_user_warning(print)  # else it writes a log file into the working folder
 
 
 @pytest.fixture

@@ -1,12 +1,16 @@
 """What a release wrote must open in every later one. Never regenerate the files in tests/stored/."""
 
+import warnings
+
 import gymnasium as gym
+import numpy as np
 import pytest
 
 from sb3_guided import C51, HC51, IRCRReplayBuffer, RRDReplayBuffer
 from sb3_guided.study.model import Result, Run, Task
 from sb3_guided.study.store import Store
-from tests.helpers import ROOT
+from tests.helpers import ROOT, run
+from tests.stored import cases
 
 STORED = ROOT / "tests" / "stored" / "0.1.0"
 
@@ -20,9 +24,37 @@ def test_a_checkpoint_and_its_buffer_predict_and_train_on():
     assert model.learn(500, reset_num_timesteps=False).guidance_weight == pytest.approx(0.7)
 
 
+@pytest.mark.parametrize("name", cases.CASES)
+def test_every_kind_of_file_opens_whole_trains_on_and_saves_again(name, tmp_path):
+    folder, algo = STORED / "every_kind", cases.CASES[name][0]
+    expected, shown = np.load(folder / "expected.npz"), cases.observations(name)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "Could not deserialize")
+        model = algo.load(folder / f"{name}.zip", cases.Task(name))
+    actions, weights = cases.outputs(model, shown)
+    assert actions == pytest.approx(expected[f"{name}/actions"], abs=1e-5)
+    assert weights == pytest.approx(expected[f"{name}/weights"], rel=1e-5)
+    assert cases.outputs(model, shown, type(model.policy).load(folder / f"{name}.pth"))[1] == pytest.approx(weights)
+    if has_buffer := (folder / f"{name}.pkl").exists():
+        model.load_replay_buffer(folder / f"{name}.pkl")
+        np.testing.assert_equal(model.replay_buffer.rewards, expected[f"{name}/rewards"])
+        np.testing.assert_equal(model.replay_buffer.actions, expected[f"{name}/taken"])
+    assert (cases.outputs(model.learn(32, reset_num_timesteps=False), shown)[1] != weights).any()
+    model.save(tmp_path / "model")
+    np.testing.assert_equal(cases.outputs(algo.load(tmp_path / "model"), shown), cases.outputs(model, shown))
+    if has_buffer:
+        model.save_replay_buffer(tmp_path / "buffer")
+        assert b"sb3_guided.migration" not in (tmp_path / "buffer.pkl").read_bytes()
+
+
+def test_an_old_buffer_opens_in_a_program_that_has_imported_nothing(tmp_path):
+    code = "import pickle, sys; print(type(pickle.load(open(sys.argv[1], 'rb')).network))"
+    assert "nn.mlp.Mlp" in run("python", "-c", code, STORED / "rrd_buffer.pkl", cwd=tmp_path).stdout
+
+
 def test_a_finished_run_still_counts_as_finished():
-    run = Run(Task("CartPole-v1", "CartPole-v1", 100, n_evaluations=1), "m", "c51", {"policy": "MlpPolicy"}, 0)
-    assert Store(STORED / "study").load(run) == Result([9.0, 20.0], [0.0, 1.0], [None, 15.0])
+    finished = Run(Task("CartPole-v1", "CartPole-v1", 100, n_evaluations=1), "m", "c51", {"policy": "MlpPolicy"}, 0)
+    assert Store(STORED / "study").load(finished) == Result([9.0, 20.0], [0.0, 1.0], [None, 15.0])
 
 
 @pytest.mark.parametrize(

@@ -49,14 +49,18 @@ class CategoricalTD3(UpdateMixin, IRCRTD3):
         self._finish_training()
 
     def _update_critics(self, batch: Any, noise: th.Tensor, atoms: th.Tensor) -> None:
-        with th.no_grad():
-            noise = (self.target_policy_noise * noise).clamp(-self.target_noise_clip, self.target_noise_clip)
-            next_actions = (self.actor_target(batch.next_observations) + noise).clamp(-1, 1)
-            probs = th.stack(self.critic_target(batch.next_observations, next_actions)).softmax(dim=-1)
-            lowest = probs.take_along_dim(expectation(probs, atoms).argmin(dim=0)[None, :, None], dim=0)[0]
-            target = project(lowest, batch.rewards + self._discounts(batch) * atoms, atoms)
+        target = self._target(batch, noise, atoms)
         loss = cross_entropy(th.stack(self.critic(batch.observations, batch.actions)), target).sum() / len(target)
         self.updates.descend(self.critic.optimizer, self.updates.note("train/critic_loss", loss))
+
+    @th.no_grad()
+    def _target(self, batch: Any, noise: th.Tensor, atoms: th.Tensor) -> th.Tensor:
+        """The projected Bellman target from the critic of lowest mean."""
+        noise = (self.target_policy_noise * noise).clamp(-self.target_noise_clip, self.target_noise_clip)
+        next_actions = (self.actor_target(batch.next_observations) + noise).clamp(-1, 1)
+        probs = th.stack(self.critic_target(batch.next_observations, next_actions)).softmax(dim=-1)
+        lowest = probs.take_along_dim(expectation(probs, atoms).argmin(dim=0)[None, :, None], dim=0)[0]
+        return project(lowest, batch.rewards + self._discounts(batch) * atoms, atoms)
 
     def _update_actor(self, obs: th.Tensor, atoms: th.Tensor) -> None:
         loss = -expectation(self.critic.q1_forward(obs, self.actor(obs)).softmax(dim=-1), atoms).mean()

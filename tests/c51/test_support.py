@@ -2,6 +2,7 @@ import warnings
 
 import numpy as np
 import pytest
+import torch as th
 
 from sb3_guided import C51
 from sb3_guided.c51.support import Support
@@ -21,15 +22,15 @@ def test_the_support_fits_any_reward_scale(reward):
 def test_a_rare_reward_does_not_stretch_the_support_to_its_worst_case():
     support = Support(None, None)
     for _ in range(50):
-        support.fit(np.array([0.0, 1.0]), np.array([0.99, 0.99]), np.array([0.5, 0.5]))
-    assert (support.low, support.high, support.ceiling) == pytest.approx((0, 2.99, 100))
+        support.fit(th.tensor([0.0, 1.0]), th.tensor([0.99, 0.99]), th.tensor([0.5, 0.5]))
+    assert (support.low, support.high, support.ceiling) == pytest.approx((0, 2.99, 100), rel=1e-5)
 
 
 @pytest.mark.parametrize(("v_min", "v_max"), [(-3.0, None), (None, 50.0), (2.0, None), (None, -2.0), (0.0, None), (None, 0.0)])
 @pytest.mark.filterwarnings("ignore:Returns are being clipped")
 def test_a_given_end_stays_where_it_is(v_min, v_max):
     support = Support(v_min, v_max)
-    support.fit(np.array([-90.0, 90.0]), np.zeros(2), np.zeros(2))
+    support.fit(th.tensor([-90.0, 90.0]), th.zeros(2), th.zeros(2))
     assert (support.low, support.high) == (-90 if v_min is None else v_min, 90 if v_max is None else v_max)
 
 

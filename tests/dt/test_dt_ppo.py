@@ -30,28 +30,28 @@ class Drifting:
 def test_the_update_sees_the_bias_that_the_rollout_sampled_with(handover_steps):
     env = VecNormalize(make_vec_env("CartPole-v1", 3))
     model = DTPPO("MlpPolicy", env, Drifting, guidance_fraction=1, handover_steps=handover_steps, **QUICK)
-    ratios, weights, get = [], [], model.rollout_buffer.get
+    ratios, weights, evaluate = [], [], model._evaluate
 
-    def first_ratio(batch_size):
-        for index, batch in enumerate(get(batch_size)):
-            if index == 0 and model._n_updates % 2 == 0:
-                bias = model.policy.action_dist.bias
-                log_prob = model.policy.evaluate_actions(batch.observations, batch.actions.long().flatten())[1]
-                model.policy.action_dist.bias = bias
-                ratios.append((log_prob - batch.old_log_prob).exp().detach())
-                weights.append(model.guidance_weight)
-                assert bias.abs().max() > 0.1
-            yield batch
+    def first_ratio(batch, bias):
+        result = evaluate(batch, bias)
+        if len(weights) <= model._n_updates // 2 and model._n_updates % 2:
+            ratios.append(result[1].exp().detach())
+            weights.append(model.guidance_weight)
+            assert bias.abs().max() > 0.1
+        return result
 
-    model.rollout_buffer.get = first_ratio
+    model._evaluate = first_ratio
     model.schedule_timesteps = 1500
     model.learn(800, EvalCallback(VecNormalize(make_vec_env("CartPole-v1")), eval_freq=50, n_eval_episodes=1, verbose=0))
     assert len(set(weights)) >= 4 and th.allclose(th.cat(ratios), th.ones(1), atol=1e-5)
 
 
-def test_with_no_weight_it_learns_what_ppo_learns():
-    guided = DTPPO("MlpPolicy", "CartPole-v1", cartpole_utilities, guidance_fraction=0, **QUICK).learn(512)
-    stock = PPO("MlpPolicy", "CartPole-v1", **QUICK).learn(512)
+@pytest.mark.parametrize("extras", [{}, {"clip_range_vf": 0.01, "ent_coef": 0.1, "target_kl": 2e-5, "batch_size": 24}])
+@pytest.mark.filterwarnings("ignore:You have specified a mini-batch")
+def test_with_no_weight_it_learns_what_ppo_learns(extras):
+    env = lambda: make_vec_env("CartPole-v1", 2, env_kwargs={"max_episode_steps": 20})  # noqa: E731
+    guided = DTPPO("MlpPolicy", env(), cartpole_utilities, guidance_fraction=0, **QUICK | extras).learn(512)
+    stock = PPO("MlpPolicy", env(), **QUICK | extras).learn(512)
     th.testing.assert_close(guided.policy.state_dict(), stock.policy.state_dict())
 
 

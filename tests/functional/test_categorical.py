@@ -2,13 +2,13 @@ import pytest
 import torch as th
 from torch.testing import assert_close
 
-from sb3_guided.functional.categorical import expectation_gradient, project, relative_boltzmann
+from sb3_guided.functional.categorical import cross_entropy, mean_error_loss, project, relative_boltzmann
 
 ATOMS = th.linspace(-5, 5, 11)
 
 
 def test_a_return_is_shared_between_its_neighbours():
-    projected = project(th.tensor([[0.6, 0.4]]), th.tensor([[0.25, 2.0]]), 0, 2, 3)
+    projected = project(th.tensor([[0.6, 0.4]]), th.tensor([[0.25, 2.0]]), th.tensor([0.0, 1, 2]))
     assert_close(projected, th.tensor([[0.45, 0.15, 0.4]]))
 
 
@@ -24,25 +24,23 @@ def test_a_return_is_shared_between_its_neighbours():
     ],
 )
 def test_targets_on_atoms_and_beyond_the_edges_keep_their_mass(reward, discount, elevenths):
-    projected = project(th.full((1, 11), 1 / 11), (reward + discount * ATOMS)[None], -5, 5, 11)
+    projected = project(th.full((1, 11), 1 / 11), (reward + discount * ATOMS)[None], ATOMS)
     assert_close(projected[0], th.tensor(elevenths) / 11)
 
 
 def test_projection_keeps_mass_and_the_clipped_mean():
     th.manual_seed(0)
     probs, returns = th.randn(500, 7).softmax(-1), 4 * th.randn(500, 7)
-    projected = project(probs, returns, -5, 5, 11)
+    projected = project(probs, returns, ATOMS)
     assert projected.min() >= 0
     assert_close(projected.sum(-1), th.ones(500))
     assert_close(projected @ ATOMS, (probs * returns.clamp(-5, 5)).sum(-1))
 
 
-def test_expectation_gradient_is_autograds():
-    th.manual_seed(0)
-    logits, upstream = th.randn(4, 3, 11, requires_grad=True), th.randn(4, 3)
-    probs = logits.softmax(-1)
-    (probs @ ATOMS).backward(upstream)
-    assert_close(expectation_gradient(probs, ATOMS, probs @ ATOMS, upstream), logits.grad)
+def test_the_cross_entropy_and_the_error_of_the_mean():
+    probs, target = th.tensor([[0.5, 0.25, 0.25]]), th.tensor([[0.0, 0.5, 0.5]])
+    assert cross_entropy(probs.log() + 7, target).item() == pytest.approx(1.386294)
+    assert mean_error_loss(probs, target, th.tensor([0.0, 1, 2])).item() == 0.28125
 
 
 def test_relative_boltzmann_ignores_the_scale_of_values():

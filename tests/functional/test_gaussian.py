@@ -4,14 +4,14 @@ import pytest
 import torch as th
 from torch.testing import assert_close
 
-from sb3_guided.functional.gaussian import critic_gradient, squashed_sample, twin_target
-from sb3_guided.functional.guidance import blend, matching_gradient
+from sb3_guided.functional.gaussian import actor_loss, critic_loss, squashed_sample, temperature_loss, twin_target
+from sb3_guided.functional.guidance import blend, matching_loss
 
 
 def test_a_sample_and_its_log_probability():
-    sample = squashed_sample(th.tensor([[0.0, 1.0]]), th.tensor([[0.0, math.log(0.5)]]), th.tensor([[0.0, -1.0]]))
-    assert_close(sample.actions, th.tensor([[0.0, 0.462117]]))
-    assert sample.log_prob.item() == pytest.approx(-1.837877 - 0.5 + 0.693147 + 0.240229, abs=1e-5)
+    actions, log_prob = squashed_sample(th.tensor([[0.0, 1.0]]), th.tensor([[0.0, math.log(0.5)]]), th.tensor([[0.0, -1.0]]))
+    assert_close(actions, th.tensor([[0.0, 0.462117]]))
+    assert log_prob.item() == pytest.approx(-1.837877 - 0.5 + 0.693147 + 0.240229, abs=1e-5)
 
 
 def test_the_lower_critic_gives_both_targets_and_the_draw_stays_within_three_sigmas():
@@ -30,7 +30,10 @@ def test_the_lower_critic_gives_both_targets_and_the_draw_stays_within_three_sig
     ],
 )
 def test_the_critics_gradient(target, drawn, mean_sigma, on_mean, on_sigma):
-    found = critic_gradient(th.zeros(1, 1), th.ones(1, 1), th.tensor([target]), th.tensor([drawn]), th.tensor([[mean_sigma]]))
+    outputs = th.zeros(1, 1, requires_grad=True), th.ones(1, 1, requires_grad=True)
+    found = th.autograd.grad(
+        critic_loss(*outputs, th.tensor([target]), th.tensor([drawn]), th.tensor([[mean_sigma]])), outputs
+    )
     assert [value.item() for value in found] == pytest.approx([on_mean, on_sigma])
 
 
@@ -41,4 +44,14 @@ def test_a_full_blend_gives_the_advised_action_even_at_the_bounds():
 
 
 def test_matching_pulls_a_saturated_mean_back():
-    assert matching_gradient(th.tensor([20.0, 0.5]), th.tensor([-0.5, 0.462117])).tolist() == pytest.approx([1.5, 0], abs=1e-6)
+    mean = th.tensor([20.0, 0.5], requires_grad=True)
+    loss = matching_loss(mean, th.tensor([-0.5, 0.462117]))
+    assert loss.tolist() == pytest.approx([29.306853, -0.110944], abs=1e-5)
+    assert th.autograd.grad(loss.sum(), mean)[0].tolist() == pytest.approx([1.5, 0], abs=1e-6)
+
+
+def test_the_losses_of_the_critics_the_actor_and_the_temperature():
+    one = th.ones(1, 1)
+    assert critic_loss(0 * one, one, th.tensor([2.0]), th.tensor([1.0]), one).item() == pytest.approx(2.231405)
+    assert actor_loss(th.tensor([[3.0, 1.0], [2.0, 5.0]]), th.tensor([1.0, -2.0]), th.tensor(0.5)).tolist() == [-1.5, -2]
+    assert temperature_loss(th.tensor([0.5]), th.tensor([1.0, 5.0]), -1.0).item() == -1

@@ -1,7 +1,7 @@
 import torch as th
 from torch.testing import assert_close
 
-from sb3_guided.functional.guidance import distillation_gradient, product, shift, sigmoid_rho
+from sb3_guided.functional.guidance import distillation_loss, product, shift, sigmoid_rho, with_slopes
 
 PROBS = th.tensor([[[0.1, 0.2, 0.3, 0.4], [0.1, 0.2, 0.3, 0.4]]])
 FIRST, NONE = th.tensor([[True, False]]), th.tensor([[False, False]])
@@ -20,7 +20,7 @@ def test_product_renormalises_over_atoms():
 def test_no_advice_changes_nothing():
     assert_close(shift(PROBS, NONE, 1.0), PROBS)
     assert_close(product(PROBS, NONE, 1.0, sigmoid_rho(4)), PROBS)
-    assert not distillation_gradient(th.tensor([[1.0, 2.0]]), NONE).any()
+    assert distillation_loss(th.tensor([[1.0, 2.0]]), NONE).abs() < 1e-6
 
 
 def test_guidance_never_works_against_a_suggested_action():
@@ -36,6 +36,13 @@ def test_rho_is_a_sigmoid_centred_at_four_fifths():
     assert_close(sigmoid_rho(11)[7:], th.tensor([0.119203, 0.5, 0.880797, 0.982014]))
 
 
-def test_distillation_moves_the_share_of_other_actions_to_the_suggested_ones():
-    gradient = distillation_gradient(th.tensor([[1.0, 3.0, 4.0]]).log(), th.tensor([[True, True, False]]))
-    assert_close(gradient, th.tensor([[-0.125, -0.375, 0.5]]))
+def test_distillation_charges_for_the_share_of_other_actions():
+    assert_close(
+        distillation_loss(th.tensor([[1.0, 3.0, 4.0]]).log(), th.tensor([[True, True, False]])), th.tensor([0.693147])
+    )
+
+
+def test_a_loss_with_its_slopes_keeps_its_value_and_gradient():
+    weight = th.tensor(2.0, requires_grad=True)
+    loss, (slope,) = with_slopes((output := 3 * weight).square(), output)
+    assert (loss.item(), slope.item(), th.autograd.grad(loss, weight)[0].item()) == (36, 12, 36)

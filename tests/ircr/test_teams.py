@@ -28,4 +28,6 @@ def test_the_target_is_the_projection_of_the_lower_critic():
         layer.weight.data[:], layer.bias.data = 0, th.tensor(probs).log()
     obs, half = th.zeros(2, 2, 16), th.full((2, 1), 0.5)
     batch = GuidedSamples(obs, th.zeros(2, 4), obs, th.tensor([[0.0], [1.0]]), half, half, None)
-    assert model._target(batch, th.arange(3.0)).numpy() == pytest.approx(np.array([[0.25, 0.625, 0.125], [0.5, 0.5, 0]]))
+    assert model._target(batch, th.zeros_like(batch.actions), th.arange(3.0)).numpy() == pytest.approx(
+        np.array([[0.25, 0.625, 0.125], [0.5, 0.5, 0]])
+    )

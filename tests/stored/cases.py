@@ -93,7 +93,7 @@ def observations(name):
     return Task(name).shown
 
 
-def outputs(model, shown):
+def outputs(model, shown, policy=None):
     """The policy's actions, and the sum of the sizes of each of its weights."""
     actions = np.array([model.predict(obs, deterministic=True)[0] for obs in shown])
-    return actions, np.array([weights.abs().sum().item() for weights in model.policy.parameters()])
+    return actions, np.array([weights.abs().sum().item() for weights in (policy or model.policy).parameters()])

@@ -27,12 +27,15 @@ def test_every_shipped_entry_trains(file, env_id, workdir):
     assert model.learn(16)._n_updates > 0
 
 
-@pytest.mark.parametrize("algo", ["c51", "dsac"])
-def test_the_unguided_baseline_gets_the_same_settings(algo):
-    guided, unguided = (read_conf_file(SHIPPED / f"{name}.yml") for name in (f"h{algo}", algo))
-    guidance = {"heuristic", "rho_max", "guidance_fraction", "distillation", "advice_noise", "earn_trust"}
-    for env_id in guided.keys() - {"CartPole-v1", "Acrobot-v1", "MountainCar-v0"}:
-        assert unguided[env_id] == {key: value for key, value in guided[env_id].items() if key not in guidance}
+def test_a_file_extends_another(workdir):
+    (workdir / "mine.yml").write_text("extends: c51.yml\nAcrobot-v1: {n_timesteps: 7}\nTaxi-v4: {gamma: 0.5}")
+    assert [manager("c51", env, config="mine.yml").read_hyperparameters()[0] for env in ("Acrobot-v1", "Taxi-v4")] == [
+        {"policy": "MlpPolicy", "n_timesteps": 7, "learning_rate": "lin_1e-3"},
+        {"policy": "MlpPolicy", "n_timesteps": 100_000, "gamma": 0.5},
+    ]
+    (workdir / "c51.yml").write_text("extends: mine.yml")
+    with pytest.raises(ValueError, match="leads back to it"):
+        read_conf_file("mine.yml")
 
 
 def test_stock_algorithms_are_left_alone(workdir):

@@ -1,4 +1,4 @@
-"""The tuned update against the obvious one: loops for the projection, and autograd for the rest."""
+"""The loss against an obvious version of it, which loops over transitions and atoms."""
 
 import math
 
@@ -11,7 +11,7 @@ from torch.testing import assert_close
 
 from sb3_guided import HC51
 from sb3_guided.c51.policies import C51Policy, CategoricalQNetwork
-from sb3_guided.common import mlp
+from sb3_guided.nn import mlp
 from tests.helpers import ToyEnv
 
 
@@ -32,7 +32,9 @@ def obvious_loss(model, batch):
             target[math.floor(position)] += mass * (1 - position % 1)
             target[math.ceil(position)] += mass * (position % 1)
         total = total - (target * log_probs[row, action]).sum()
-        total = total + model._mean_loss_weight() / 2 * ((values[row, action] - target @ atoms) / (atoms[-1] - atoms[0])) ** 2
+        total = (
+            total + model._loss_weights()["mean"] / 2 * ((values[row, action] - target @ atoms) / (atoms[-1] - atoms[0])) ** 2
+        )
         if batch.advice[row].any():
             shares = (values[row] / (atoms[-1] - atoms[0]) / model.TEMPERATURE).softmax(-1)
             total = total - model.distillation * model.guidance_weight * shares[batch.advice[row]].sum().log()
@@ -72,12 +74,9 @@ def gradients(policy="MlpPolicy", space=None, batch_size=12, distillation=0.5, *
         policy_kwargs={"net_arch": [9, 8], "n_atoms": 7} | policy_kwargs,
     ).learn(120)
     batch = model.replay_buffer.sample(batch_size)
-    with th.no_grad():
-        model._backpropagate(batch)
-    tuned = {name: parameter.grad for name, parameter in model.q_net.named_parameters()}
-    model.q_net.zero_grad()
-    obvious_loss(model, batch).backward()
-    return tuned, {name: parameter.grad for name, parameter in model.q_net.named_parameters()}
+    with mlp.updating():
+        loss = model._loss(batch, model.q_net.logits(batch.observations), model._loss_weights()).mean()
+    return [(each, *th.autograd.grad(each, list(model.q_net.parameters()))) for each in (loss, obvious_loss(model, batch))]
 
 
 @pytest.mark.parametrize(
@@ -99,7 +98,7 @@ def gradients(policy="MlpPolicy", space=None, batch_size=12, distillation=0.5, *
     ],
     ids=lambda case: "-".join(case) or "default",
 )
-def test_gradients_equal_autograds(case):
+def test_the_loss_and_its_gradients_are_the_obvious_ones(case):
     assert_close(*gradients(**case), atol=2e-5, rtol=1e-3)
 
 
@@ -107,5 +106,5 @@ def test_gradients_equal_autograds(case):
 def test_bfloat16_gradients_point_the_same_way(monkeypatch, space):
     monkeypatch.setattr(mlp, "cpu_has_bfloat16", lambda: True)
     both = gradients(space=space, batch_size=256, net_arch=[128, 128])
-    tuned, obvious = (th.cat([gradient.flatten() for gradient in found.values()]) for found in both)
+    tuned, obvious = (th.cat([gradient.flatten() for gradient in found[1:]]) for found in both)
     assert 1e-4 < (tuned - obvious).norm() / obvious.norm() < 0.1

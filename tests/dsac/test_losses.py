@@ -1,4 +1,4 @@
-"""The explicit updates against the losses as the papers write them, differentiated by autograd."""
+"""The losses against versions that are built from torch's own distributions."""
 
 import numpy as np
 import pytest
@@ -42,13 +42,16 @@ def huber(error):
     return nn.functional.huber_loss(error, th.zeros_like(error), reduction="none", delta=50)
 
 
-def check(network, explicit, loss):
-    th.manual_seed(0)
-    with th.no_grad():
-        explicit()
-    found = [parameter.grad for parameter in network.parameters()]
-    th.manual_seed(0)
-    assert_close(found, th.autograd.grad(loss(), list(network.parameters())), atol=2e-5, rtol=1e-3)
+def actor_loss(model, batch):
+    return model._actor_loss(batch, *model.actor.gaussian(batch.observations), th.randn(16, 2), model._loss_weights())[0]
+
+
+def check(network, *losses):
+    found = []
+    for loss in losses:
+        th.manual_seed(0)
+        found.append((value := loss(), *th.autograd.grad(value, list(network.parameters()))))
+    assert_close(*found, atol=2e-5, rtol=1e-3)
 
 
 @pytest.mark.parametrize("network", NETWORKS)
@@ -59,19 +62,19 @@ def test_the_critics(network):
     def loss():
         with th.no_grad():
             actions, log_prob = act(*model.policy.actor_target.get_action_dist_params(batch.next_observations)[:2])
-            means, sigmas = (part / unit for part in model.critic_target.distribution(batch.next_observations, actions))
+            means, sigmas = model.critic_target.distribution(batch.next_observations, actions)
             lower = means.argmin(dim=0), th.arange(16)
             following = means[lower] - model.log_ent_coef.exp() * log_prob
             discounts = ((1 - batch.dones) * batch.discounts)[:, 0]
             y = batch.rewards[:, 0] / unit + discounts * following
             y_z = y + discounts * sigmas[lower] * th.randn(16).clamp(-3, 3)
-        q, sigma = (part / unit for part in model.critic.distribution(batch.observations, batch.actions))
+        q, sigma = model.critic.distribution(batch.observations, batch.actions)
         bar = model.critic.mean_sigma
         y_b = (q + (y_z - q).clamp(-3 * bar, 3 * bar)).detach()
         weight = (bar**2 / (sigma**2 + 0.1)).clamp(0.1, 10).detach()
         return (weight * (huber(q - y) + sigma * ((sigma**2 - huber(q - y_b)) / (sigma + 0.1)).detach())).mean(dim=1).sum()
 
-    check(model.critic, lambda: model._backpropagate_critic(batch), loss)
+    check(model.critic, lambda: model._critic_loss(batch, th.randn(16, 2), th.randn(16)), loss)
 
 
 @pytest.mark.parametrize(("network", "weight"), [*((network, 0.0) for network in NETWORKS), ("plain", 0.3)])
@@ -86,23 +89,22 @@ def test_the_actor_alone_and_in_a_blend(network, weight):
         value = th.cat(model.critic(batch.observations, actions), dim=1).amin(dim=1) / model.critic.unit
         return (model.log_ent_coef.detach().exp() * log_prob - value).mean()
 
-    check(model.actor, lambda: model._backpropagate_actor(batch), loss)
+    check(model.actor, lambda: actor_loss(model, batch), loss)
 
 
 def test_a_new_reward_unit_leaves_the_values_as_they_were():
     model, batch = trained(DSAC, "plain")
     before = model.critic(batch.observations, batch.actions)
-    model.critic.rescale(100.0)
+    model.critic.rescale(th.tensor(100.0))
     assert_close(model.critic(batch.observations, batch.actions), before)
 
 
-def test_mixed_precision_gives_nearly_the_same_gradients(monkeypatch):
-    model, batch = trained(DSAC, "plain")
-    found = []
-    for dtype in (th.float32, th.bfloat16):
-        monkeypatch.setattr(type(model.actor.net), "fastest_dtype", lambda self, x, dtype=dtype: dtype)
-        th.manual_seed(0)
-        with th.no_grad():
-            model._backpropagate_critic(batch)
-        found.append(th.cat([parameter.grad.flatten() for parameter in model.critic.parameters()]))
-    assert 0 < th.dist(*found) < 0.05 * found[0].norm()
+def test_distillation_pulls_as_many_times_as_hard_as_the_critics_as_it_says():
+    model, batch = trained(HDSAC, "plain", heuristic=lambda obs: [2.5, 1], earn_trust=False)
+    mean, log_std, noise = th.zeros(16, 2, requires_grad=True), th.zeros(16, 2, requires_grad=True), th.randn(16, 2)
+    alone, guided = (
+        th.autograd.grad(model._actor_loss(batch, mean, log_std, noise, {"blend": 0, "distillation": strength})[0], mean)[0]
+        for strength in (0.0, 3.0)
+    )
+    # The advice is [0.5, 0] once scaled, and the actor is at 0.
+    assert_close((guided - alone) / alone.square().mean().sqrt(), th.tensor([-1.5, 0.0]).expand(16, 2))
