@@ -26,7 +26,9 @@ MOVED = {
     "common.optimizer": {"FusedAdam": "nn.optimizer:FusedAdam"},
     "common.regions": {"Episode": "guidance.regions:Episode", "Region": "guidance.regions:Region"},
     "common.trust": {"Trust": "guidance.trust:Trust"},
+    "dt.distribution": {"BiasedCategorical": "dt.policies:BiasedCategorical"},
     "dt.policies": {
+        "LeanQNetwork": "dt.policies:QuickQNetwork",
         "LeanDQNPolicy": "dt.policies:DTDQNPolicy",
         "LeanCnnDQNPolicy": "dt.policies:CnnDTDQNPolicy",
         "LeanMultiInputDQNPolicy": "dt.policies:MultiInputDTDQNPolicy",

@@ -193,11 +193,11 @@ class C51(GuidedReplayMixin, QLearner):
         self._place_atoms()
         return super()._setup_learn(*args, **kwargs)
 
-    def _on_step(self) -> None:
-        super()._on_step()
-        if self._n_calls % max(self.target_update_interval // self.n_envs, 1) == 0:
-            self.q_net_target.atoms.lerp_(self.q_net.atoms, self.tau)
-            self.support.warn_of_clipping()  # type: ignore[union-attr]
+    def _update_target(self) -> None:
+        assert self.support is not None
+        super()._update_target()
+        self.q_net_target.atoms.lerp_(self.q_net.atoms, self.tau)
+        self.support.warn_of_clipping()
 
     def _sample_action(
         self, learning_starts: int, action_noise: ActionNoise | None = None, n_envs: int = 1

@@ -7,6 +7,7 @@ from stable_baselines3 import DQN
 
 from sb3_guided.common.clock import ClockMixin
 from sb3_guided.common.updates import UpdateMixin
+from sb3_guided.nn.optimizer import follow
 
 
 class QLearner(UpdateMixin, ClockMixin, DQN):
@@ -19,9 +20,13 @@ class QLearner(UpdateMixin, ClockMixin, DQN):
         )
 
     def _on_step(self) -> None:
-        super()._on_step()
-        self._update_schedules()  # DQN has just set epsilon by its own count
+        self._n_calls += 1
+        if self._n_calls % max(self.target_update_interval // self.n_envs, 1) == 0:
+            self._update_target()
         self.logger.record("rollout/exploration_rate", self.exploration_rate)
+
+    def _update_target(self) -> None:
+        follow(self.q_net_target, self.q_net, self.tau)
 
     def train(self, gradient_steps: int, batch_size: int = 100) -> None:
         assert self.replay_buffer is not None

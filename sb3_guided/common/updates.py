@@ -1,5 +1,6 @@
 """Gives an algorithm whose update is ours an :class:`UpdateRunner`."""
 
+import math
 from typing import Any, Literal, TypeAlias
 
 import torch as th
@@ -30,10 +31,14 @@ class UpdateMixin(BaseAlgorithm):
     def _setup_model(self) -> None:
         if not (isinstance(self.compile_updates, bool) or self.compile_updates == "auto"):
             raise ValueError(f"compile_updates must be 'auto', True or False, not {self.compile_updates!r}.")
-        if self._device_is_auto and suits_the_cpu(self.observation_space, self.policy_kwargs, self.batch_size):
+        if (
+            self._device_is_auto
+            and self.device.type != "cpu"
+            and suits_the_cpu(self.observation_space, self.policy_kwargs, self.batch_size)
+        ):
             self.device = th.device("cpu")
         super()._setup_model()  # type: ignore[safe-super]
-        parts = [name for name, value in vars(self).items() if isinstance(value, (nn.Module, th.optim.Optimizer))]
+        parts = [name for name, value in vars(self).items() if isinstance(value, (nn.Module, th.optim.Optimizer, th.Tensor))]
         self.updates = UpdateRunner(self, parameter_names(type(self)) - {"env", "learning_rate", "ent_coef"} | {*parts})
 
     def _setup_learn(self, total_timesteps: int, *args: Any, **kwargs: Any) -> Any:
@@ -69,6 +74,10 @@ class UpdateMixin(BaseAlgorithm):
         while self._statistics:
             keys, values = self._statistics.popitem()
             for key, value in zip(keys, values.tolist(), strict=True):
+                if not math.isfinite(value) and key.endswith("loss"):
+                    raise ValueError(
+                        f"{key} is {value}. Wrap the env in VecCheckNan to find a NaN observation, or lower learning_rate."
+                    )
                 self.logger.record(key, value)
 
     def dump_logs(self, *args: Any) -> None:

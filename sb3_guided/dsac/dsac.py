@@ -10,7 +10,7 @@ from stable_baselines3 import SAC
 from stable_baselines3.common.noise import ActionNoise
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.type_aliases import GymEnv, Schedule
-from stable_baselines3.common.utils import get_parameters_by_name, obs_as_tensor
+from stable_baselines3.common.utils import obs_as_tensor
 
 from sb3_guided.buffers import GuidedReplayMixin
 from sb3_guided.common.checks import check_numbers
@@ -87,9 +87,6 @@ class DSAC(UpdateMixin, ClockMixin, GuidedReplayMixin, SAC):
         super()._setup_model()
         if self.ent_coef_optimizer is not None:
             self.ent_coef_optimizer = FusedAdam([self.log_ent_coef], lr=self.ent_coef_learning_rate)
-        actor_target = self.policy.actor_target
-        self.batch_norm_stats += get_parameters_by_name(self.actor, ["running_"])
-        self.batch_norm_stats_target += get_parameters_by_name(actor_target, ["running_"])
         self._reward_power = th.tensor(self._mean_square_reward, device=self.device)
 
     def return_distribution(
@@ -126,6 +123,11 @@ class DSAC(UpdateMixin, ClockMixin, GuidedReplayMixin, SAC):
         if self.use_sde:
             return self.actor(obs).cpu().numpy()
         return self.updates.act(self._act, self.actor, obs, self._noise(self.n_envs), self._acting_guidance()).cpu().numpy()
+
+    def _setup_learn(self, *args: Any, **kwargs: Any) -> Any:
+        coefficient = self.ent_coef_tensor if self.log_ent_coef is None else self.log_ent_coef
+        coefficient.data = coefficient.data.to(self.device)  # load() puts it on a GPU even where "auto" then chose the CPU
+        return super()._setup_learn(*args, **kwargs)
 
     def _noise(self, n_rows: int) -> th.Tensor:
         """Drawn outside what is compiled, so that a seed gives the same numbers either way."""
@@ -206,8 +208,6 @@ class DSAC(UpdateMixin, ClockMixin, GuidedReplayMixin, SAC):
     def _update_targets(self) -> None:
         follow(self.policy.actor_target, self.actor, self.tau)
         follow(self.critic_target, self.critic, self.tau)
-        for statistics, target_statistics in zip(self.batch_norm_stats, self.batch_norm_stats_target, strict=True):
-            target_statistics.copy_(statistics)
 
     def dump_logs(self, *args: Any) -> None:
         unit = self.critic.unit

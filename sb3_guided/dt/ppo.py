@@ -110,6 +110,7 @@ class BiasedPPO(UpdateMixin, PPO):
             self.logger.record(f"train/{name}", value)
         buffer = self.rollout_buffer
         self.logger.record("train/explained_variance", explained_variance(buffer.values.flatten(), buffer.returns.flatten()))
+        self.policy.set_training_mode(False)
         self._finish_training()
 
     def _train_epoch(self, settings: dict[str, Any]) -> bool:
@@ -128,6 +129,7 @@ class BiasedPPO(UpdateMixin, PPO):
         return values.flatten(), log_probs - batch.old_log_prob, entropies
 
     def _kl(self, batch: Any, bias: th.Tensor) -> th.Tensor:
+        self.policy.set_training_mode(False)
         return approximate_kl(self._evaluate(batch, bias)[1])
 
     def _update(self, batch: Any, bias: th.Tensor, settings: dict[str, Any]) -> None:

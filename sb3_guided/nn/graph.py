@@ -1,10 +1,14 @@
 """Traces a function of tensors into one graph, and compiles that."""
 
+import pickle
+import random
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from operator import attrgetter
 from typing import Any
 
+import numpy as np
 import torch as th
 from torch import nn
 from torch.overrides import TorchFunctionMode
@@ -52,13 +56,22 @@ _REWRITES = {th.ops.aten.mm.default: _product, th.ops.aten.addmm.default: _affin
 _OPTIONS = {"size_asserts": False, "pattern_matcher": False}
 
 
-class _UncheckedOneHot(TorchFunctionMode):
-    """SB3 encodes ``Discrete`` observations by ``one_hot``, whose range check reads them back to the host."""
+class _Tracing(TorchFunctionMode):
+    """Refuses a detour through NumPy, whose result the trace would take for a constant.
+
+    It also replaces ``one_hot``, by which SB3 encodes ``Discrete`` observations, as its range check reads them to the host.
+    """
 
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if function in (th.Tensor.numpy, th.Tensor.__array__, th.Tensor.tolist):
+            raise NotImplementedError("the policy takes numbers out of torch")
         if function is nn.functional.one_hot and kwargs:
             return (args[0][..., None] == th.arange(kwargs["num_classes"], device=args[0].device)).long()
         return function(*args, **kwargs or {})
+
+
+def _generators() -> Any:
+    return random.getstate(), pickle.dumps(np.random.get_state())
 
 
 class Graph:
@@ -83,16 +96,20 @@ class Graph:
         results: list[th.Tensor] = []
 
         def call() -> list[th.Tensor]:
-            with _UncheckedOneHot():
+            with _Tracing():
                 results.append(function(*self.inputs))
             return results
 
+        before = _generators()
         self._module = make_fx(call, _REWRITES)()
+        self._draws_outside_torch = _generators() != before
         return results[0]
 
     @th.no_grad()
     def compile(self) -> None:
         """``torch.compile`` would add guards that cost more than a small network does, so this goes straight to Inductor."""
+        if self._draws_outside_torch:
+            raise NotImplementedError("the policy draws random numbers outside torch")
         graph, arguments = self._module.graph, dict[th.Tensor, Any]()
         first = graph.create_node("call_function", tuple)
         next(iter(graph.nodes)).prepend(first)
@@ -104,6 +121,7 @@ class Graph:
             graph.erase_node(node)
         graph.erase_node(first)
         self._arguments = list(arguments)
+        self._captures = all(tensor.is_cuda for tensor in self._arguments)  # a replay would skip work on the CPU
         module = th.fx.GraphModule(nn.Module(), graph)
         self._compiled = import_module("torch._inductor").compile(module, self._arguments, _OPTIONS)
 
@@ -121,10 +139,12 @@ class Graph:
             self._replay()
             return self._output.clone()
         (output,) = self._compiled(*self._arguments)
-        if self.device.type == "cuda":  # that call has warmed the kernels up, and capturing runs nothing
-            with th.cuda.device(self.device), th.cuda.graph(cuda_graph := th.cuda.CUDAGraph()):
-                (self._output,) = self._compiled(*self._arguments)
-            self._replay = cuda_graph.replay
+        if self._captures:  # that call has warmed the kernels up, and capturing runs nothing
+            self._captures = False
+            with suppress(RuntimeError), th.cuda.device(self.device):  # what cannot be captured still runs compiled
+                with th.cuda.graph(cuda_graph := th.cuda.CUDAGraph()):
+                    (self._output,) = self._compiled(*self._arguments)
+                self._replay = cuda_graph.replay
         return output
 
 
@@ -144,13 +164,13 @@ class Snapshot:
         self._dicts = [*owners, *contents, *(optimizer.state for optimizer in optimizers)]
         self._hooks = hooks
         self._copies = [dict(each) for each in self._dicts]
-        self._groups = [group for optimizer in optimizers for group in optimizer.param_groups]
+        self._optimizers = optimizers
         self._details = self._read_details()
 
     def _read_details(self) -> list[Any]:
         details: list[Any] = [*map(attrgetter("requires_grad", "_backward_hooks"), self._parameters)]
         details += map(th.Tensor.data_ptr, self._parameters)
-        return details + [group | {"lr": None} for group in self._groups]
+        return details + [group | {"lr": None} for optimizer in self._optimizers for group in optimizer.param_groups]
 
     def is_current(self) -> bool:
         try:

@@ -43,6 +43,7 @@ def suits_the_cpu(space: spaces.Space[Any], policy_kwargs: dict[str, Any], batch
     if any(map(is_image_space, parts)) or "features_extractor_class" in policy_kwargs:
         return False
     net_arch = policy_kwargs.get("net_arch") or [256, 256]
+    net_arch = net_arch[0] if isinstance(net_arch, list) and isinstance(net_arch[0], dict) else net_arch
     towers = net_arch.values() if isinstance(net_arch, dict) else [net_arch]
     n_inputs = get_flattened_obs_dim(space)
     return all(batch_size * sum(a * b for a, b in pairwise([n_inputs, *widths])) < GPU_WORK for widths in towers)

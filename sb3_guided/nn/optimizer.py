@@ -77,6 +77,14 @@ def descend_by_arithmetic(
 
 @th.no_grad()
 def follow(target: nn.Module, online: nn.Module, tau: float) -> None:
-    """Move a target network ``tau`` of the way to the online one."""
-    for target_weights, weights in zip(target.parameters(), online.parameters(), strict=True):
-        target_weights.lerp_(weights, tau)
+    """Move a target network ``tau`` of the way to the online one, and copy that one's batch statistics.
+
+    Layers are paired by name, so the online one may be pruned or parametrised without the target.
+    """
+    pairs, seen = [(target, online)], set()
+    for ours, theirs in pairs:
+        for name, tensor in (*ours._parameters.items(), *ours._buffers.items()):
+            if tensor is not None and tensor not in seen and (name in ours._parameters or name.startswith("running_")):
+                seen.add(tensor)
+                tensor.lerp_(getattr(theirs, name), tau if name in ours._parameters else 1.0)
+        pairs += [(layer, theirs._modules[name]) for name, layer in ours._modules.items() if layer is not None]  # type: ignore[misc]

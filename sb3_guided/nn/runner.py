@@ -21,8 +21,8 @@ class _Program:
     snapshot: Snapshot
     settings: list[Any]
     learning_rates: dict[th.optim.Optimizer, th.Tensor]
-    noted: tuple[str, ...]
     graph: Graph | None = None
+    noted: tuple[str, ...] = ()
 
 
 class UpdateRunner:
@@ -104,7 +104,7 @@ class UpdateRunner:
             values = leaves(inputs)
             key = method, network, *[(v.shape, v.dtype) if isinstance(v, th.Tensor) else v is None for v in values]
             program = self._programs.get(key)
-            if program and program.snapshot.is_current() and program.settings == self._read_settings():
+            if program and program.snapshot.is_current() and self._settings_are(program.settings):
                 for optimizer, rate in program.learning_rates.items():
                     rate.fill_(optimizer.param_groups[0]["lr"])
                 if program.graph:
@@ -117,10 +117,16 @@ class UpdateRunner:
                 if self._n_changes > self.MAX_CHANGES:
                     raise NotImplementedError("the policy or a setting keeps changing")
                 rates = {optimizer: th.zeros((), device=self.model.device) for optimizer in self._optimizers}
-                self._programs[key] = _Program(Snapshot(network, [*rates]), self._read_settings(), rates, tuple(self._notes))
+                self._programs[key] = _Program(Snapshot(network, [*rates]), self._read_settings(), rates)
             except NotImplementedError as error:
                 self._give_up(error)
             return result, None
+
+    def _settings_are(self, before: list[Any]) -> bool:
+        try:
+            return before == self._read_settings()
+        except (RuntimeError, ValueError):  # a tensor or an array was replaced, and == on those is no bool
+            return False
 
     def _read_settings(self) -> list[Any]:
         return [*map(vars(self.model).get, self.settings)]
@@ -129,6 +135,7 @@ class UpdateRunner:
         graph, result, self._tracing = Graph(inputs, self.model.device), None, program
         try:
             result = graph.trace(run)
+            program.noted = tuple(self._notes)
             graph.compile()
             program.graph = graph
         except Exception as error:

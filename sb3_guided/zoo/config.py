@@ -52,17 +52,27 @@ def read_conf_file(path: str | Path, extended_by: tuple[Path, ...] = ()) -> dict
         raise ValueError(f"{path} must map each env id, or 'default', to its hyperparameters.")
     if base is None:
         return read_numbers(entries)
-    base = Path(find_conf_file(str(base), Path(path).parent)).resolve()
-    if base in (*extended_by, Path(path).resolve()):
-        raise ValueError(f"{path} extends {base.name}, which leads back to it. Name another file.")
-    inherited = read_conf_file(base, (*extended_by, Path(path).resolve()))
-    return {key: inherited.get(key, inherited.get("default", {})) | entry for key, entry in read_numbers(entries).items()}
+    own = Path(path).resolve()
+    base = Path(find_conf_file(str(base), own.parent)).resolve()
+    base = SHIPPED / base.name if base == own else base
+    if base in (*extended_by, own) or not base.is_file():
+        raise ValueError(f"{path} extends {base.name}, which is missing or leads back to it. Name another file.")
+    inherited = read_conf_file(base, (*extended_by, own))
+
+    def parent(key: str) -> dict[str, Any]:
+        return inherited.get(key) or inherited.get("atari" if _is_atari(key) else "default", {})
+
+    return {key: parent(key) | entry for key, entry in read_numbers(entries).items()}
+
+
+def _is_atari(env_id: str) -> bool:
+    return env_id in gym.registry and "AtariEnv" in str(gym.spec(env_id).entry_point)
 
 
 def read_entry(path: str | Path, env_id: str) -> dict[str, Any]:
     """The entry that ``rl_zoo3 train`` would pick, with the wrapper that the env needs if it names none."""
     entries = read_conf_file(path)
-    keys = [env_id, "atari", "default"] if "AtariEnv" in str(gym.spec(env_id).entry_point) else [env_id, "default"]
+    keys = [env_id, "atari", "default"] if _is_atari(env_id) else [env_id, "default"]
     for key in keys:
         if key in entries:
             return needed_wrapper(env_id) | entries[key]

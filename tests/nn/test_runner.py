@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch as th
 from gymnasium import spaces
+from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.utils import LinearSchedule
 from torch.nn.utils import parametrizations, prune
 from torch.testing import assert_close
@@ -64,8 +65,7 @@ def first_layer(model):
 
 
 def replace_head(model):
-    head = model.q_net.q_net[-1] = th.nn.Linear(16, 4 * 51)
-    head.load_state_dict({name: th.zeros_like(value) for name, value in head.state_dict().items()})
+    model.q_net.q_net[-1] = th.nn.Linear(16, 4 * 51)
     model.policy.optimizer = th.optim.Adam(model.q_net.parameters())
 
 
@@ -78,6 +78,7 @@ CHANGES = {
     "new storage": lambda model: model.policy.load_from_vector(0.5 * model.policy.parameters_to_vector()),
     "set_parameters": lambda model: model.set_parameters(copy.deepcopy(model.get_parameters())),
     "setting": lambda model: setattr(model, "action_gap", 0.1),
+    "group": lambda model: model.policy.optimizer.add_param_group({"params": [th.zeros(1, requires_grad=True)]}),
     "betas": lambda model: model.policy.optimizer.param_groups[0].update(betas=(0.1, 0.5)),
 }
 
@@ -86,10 +87,40 @@ CHANGES = {
 def test_a_change_in_the_middle_of_a_run_takes_effect(change, interpreted):
     found = []
     for mode in (False, True):
-        model = make(HC51, compile_updates=mode)
+        model = make(HC51, compile_updates=mode, target_update_interval=20)
         model.learn(100, lambda *_, m=model: m.num_timesteps != 50 or [CHANGES[change](m)])
         found.append(weights(model))
     assert_close(*found, atol=2e-4, rtol=0)
+
+
+@pytest.mark.parametrize("algo", [HC51, HDSAC, DTPPO, DTDQN])
+def test_default_guidance_is_traced_too(algo, interpreted, caplog):
+    found = []
+    for mode in (False, True):
+        model = make(algo, compile_updates=mode)
+        model.earn_trust = True
+        found.append(weights(model.learn(80)))
+    assert_close(*found, atol=2e-4, rtol=0)
+    assert "run eagerly" not in caplog.text
+
+
+@pytest.mark.parametrize("detour", [lambda x: th.as_tensor(np.sin(x.numpy())), lambda x: x + np.random.random()])
+def test_what_a_trace_would_freeze_stays_eager(detour, interpreted, caplog):
+    class Extractor(FlattenExtractor):
+        def forward(self, observations):
+            return detour(observations)
+
+    network = {"policy_kwargs": {"features_extractor_class": Extractor}}
+    eager, tried = (C51("MlpPolicy", "CartPole-v1", compile_updates=m, **TINY | network).learn(60) for m in (False, True))
+    assert_close(weights(tried), weights(eager))
+    assert "run eagerly" in caplog.text
+
+
+def test_a_loss_of_nan_stops_the_run():
+    model = make(DTDQN)
+    first_layer(model).weight.data.fill_(np.nan)
+    with pytest.raises(ValueError, match="train/loss is nan"):
+        model.learn(40)
 
 
 def test_predict_follows_pruning_and_a_replaced_head_trains():
