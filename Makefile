@@ -15,9 +15,9 @@ STUDIES ?= main_job hard_tasks office_maps classic untuned c51 ablation paper_do
 .PHONY: demo test lint test-sb3 docs bench studies pretrained
 
 demo: $(VENV)/.installed
-	$(BIN)/rl_zoo3 train $(DEMO) --n-timesteps 16000 --progress --verbose 0 --eval-freq -1 --log-folder logs
+	$(BIN)/rl_zoo3 train $(DEMO) --n-timesteps 14000 --progress --verbose 0 --eval-freq -1 --log-folder logs
 	@echo "The saved policy alone, on new episodes:"
-	@$(BIN)/rl_zoo3 enjoy $(DEMO) --folder logs --deterministic --no-render --env-kwargs max_episode_steps:640 --seed 12345 -n 4000 | tail -n 3
+	@$(BIN)/rl_zoo3 enjoy $(DEMO) --folder logs --deterministic --no-render --env-kwargs max_episode_steps:640 --seed 12345 -n 2000 | tail -n 3
 
 test: $(VENV)/.installed
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4

@@ -14,11 +14,10 @@ InvertedPendulum-v5:
   batch_size: 128
   policy_kwargs: dict(net_arch=[128, 128])
 
-# The reward turns on a centimetre, which the networks see only in normalised observations.
 SparseReacher-v0:
   <<: *default
   n_envs: 4
-  normalize: "{'norm_obs': True, 'norm_reward': False}"
+  gradient_steps: 1
   gamma: 0.95
   n_steps: 6
   best_fraction: 0.25
@@ -34,6 +33,7 @@ EpisodicHopper-v0: &episodic
   <<: *default
   replay_buffer_class: sb3_guided.IRCRReplayBuffer
   n_envs: 2
+  gradient_steps: 1
   learning_starts: 2000
   batch_size: 128
   policy_kwargs: dict(net_arch=[128, 128])

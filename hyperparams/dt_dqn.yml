@@ -20,23 +20,18 @@ CartPole-v1:
   heuristic: sb3_guided.envs.classic.cartpole_catch
   n_timesteps: 20_000
 
-# These utilities point into dead ends, so they only shape exploration.
+# These utilities point into dead ends, so the agent has to keep exploring.
 Maze-6x6-v0:
   <<: *default
   heuristic: sb3_guided.envs.maze.utilities
   env_wrapper: {sb3_guided.envs.maze.CellView: {size: 8}}
   n_timesteps: 20_000
-  temperature: 0.15
-  prior_floor: 0.1
-  guidance_fraction: 0.3
-  distillation: 0
   exploration_final_eps: 0.5
 
 MiniGrid-DoorKey-6x6-v0:
   <<: *default
   heuristic: sb3_guided.envs.doorkey.rules
   env_wrapper: sb3_guided.envs.minigrid_views.DoorKeyView
-  temperature: 0.25
   n_timesteps: 20_000
   n_envs: 8
   train_freq: 1

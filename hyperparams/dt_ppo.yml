@@ -5,7 +5,6 @@ default: &default
   policy: MlpPolicy
   n_timesteps: 100_000
 
-# The network takes over the prior at each update, so short rollouts make it good sooner.
 CartPole100-v0: &cartpole
   <<: *default
   heuristic: sb3_guided.envs.classic.cartpole_utilities
@@ -22,10 +21,6 @@ Maze-8x8-v0: &maze
   <<: *default
   heuristic: sb3_guided.envs.maze.utilities
   env_wrapper: {sb3_guided.envs.maze.CellView: {size: 8}}
-  temperature: 0.1
-  prior_floor: 0.1
-  guidance_fraction: 0.5
-  schedule_timesteps: 16_000
   n_timesteps: 80_000
   n_envs: 8
   n_steps: 128
@@ -38,8 +33,6 @@ Maze-7x7-v0: *maze
 Maze-6x6-v0: *maze
 Maze-5x5-v0: &small
   <<: *maze
-  temperature: 0.5
-  schedule_timesteps: 2000
   n_timesteps: 10_000
   n_steps: 32
 
@@ -50,7 +43,6 @@ MiniGrid-DoorKey-6x6-v0:
   <<: *default
   heuristic: sb3_guided.envs.doorkey.rules
   env_wrapper: sb3_guided.envs.minigrid_views.DoorKeyView
-  temperature: 0.25
   n_timesteps: 20_000
   n_envs: 8
   n_steps: 32

@@ -1,4 +1,4 @@
-# SB3's SAC, after 1,000 steps from a controller.
+# SB3's SAC, guided by a controller.
 
 # For your own task, add: -params heuristic:"'my_module.my_controller'"
 default: &default

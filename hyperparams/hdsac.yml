@@ -9,5 +9,3 @@ InvertedPendulum-v5:
 
 SparseReacher-v0:
   heuristic: sb3_guided.envs.reacher.weak_pull
-  advice_noise: 0.02
-  guidance_fraction: 0.18

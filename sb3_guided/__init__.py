@@ -5,8 +5,10 @@ from sb3_guided.baselines import HeuristicReward
 from sb3_guided.buffers import GuidedReplayBuffer, IRCRReplayBuffer, RRDReplayBuffer
 from sb3_guided.c51 import C51, HC51
 from sb3_guided.dsac import DSAC, HDSAC
-from sb3_guided.dt import DTDQN, DTPPO, DTSAC, prefill
+from sb3_guided.dt import DTDQN, DTPPO, DTSAC
 from sb3_guided.envs.delayed import DelayedReward
+from sb3_guided.guidance.prefill import prefill
+from sb3_guided.guidance.verdict import Verdict
 from sb3_guided.heuristics import HeuristicError, HeuristicReport, batched, check_heuristic
 from sb3_guided.zoo import load_pretrained, load_zoo_agent, register
 
@@ -28,6 +30,7 @@ __all__ = [
     "HeuristicReward",
     "IRCRReplayBuffer",
     "RRDReplayBuffer",
+    "Verdict",
     "batched",
     "check_heuristic",
     "envs",

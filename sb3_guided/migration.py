@@ -21,12 +21,12 @@ MOVED = {
     },
     "common.mlp": {
         "Mlp": "migration:_StoredMlp",
-        **dict.fromkeys(("_linear", "_layer_norm", "_relu", "_tanh", "_gelu"), "migration:_StoredMlp"),
+        **dict.fromkeys(("_linear", "_layer_norm", "_relu", "_tanh", "_gelu"), "migration:_Dropped"),
     },
     "common.optimizer": {"FusedAdam": "nn.optimizer:FusedAdam"},
-    "common.regions": {"Episode": "guidance.regions:Episode", "Region": "guidance.regions:Region"},
-    "common.trust": {"Trust": "guidance.trust:Trust"},
     "dt.distribution": {"BiasedCategorical": "dt.policies:BiasedCategorical"},
+    "common.regions": dict.fromkeys(("Episode", "Region"), "migration:_Dropped"),
+    "common.trust": {"Trust": "migration:_Dropped"},
     "dt.policies": {
         "LeanQNetwork": "dt.policies:QuickQNetwork",
         "LeanDQNPolicy": "dt.policies:DTDQNPolicy",
@@ -37,6 +37,13 @@ MOVED = {
         "LeanMultiInputActorCriticPolicy": "dt.policies:MultiInputDTPPOPolicy",
     },
 }
+
+
+class _Dropped:
+    """Stands for what nothing reads any longer, and is not saved again."""
+
+    def __new__(cls, *args: Any) -> Any:
+        return super().__new__(cls)
 
 
 class _StoredMlp(nn.Sequential):

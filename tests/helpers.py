@@ -56,6 +56,8 @@ class ToyEnv(gym.Env):
         self.action_space = action_space or spaces.Discrete(3)
         self.reward, self.length, self.terminates = reward, length, terminates
         self.shown, self.actions = [], []
+        #: If set, it replaces the second number of each observation that a step returns.
+        self.glitch = None
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -70,6 +72,8 @@ class ToyEnv(gym.Env):
         self.actions.append(action)
         self.t += 1
         self.latest, over = self.observation_space.sample(), self.t >= self.length
+        if self.glitch is not None:
+            self.latest[1] = self.glitch
         return self.latest, self.reward, over and self.terminates, over and not self.terminates, {"t": self.t}
 
 

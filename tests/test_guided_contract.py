@@ -16,9 +16,7 @@ from sb3_guided import DTDQN, DTPPO, DTSAC, HC51, HDSAC, HeuristicError
 from tests.helpers import DEVICES, IMAGE, TINY, ToyEnv, run
 
 ALGOS = [HC51, HDSAC, DTPPO, DTDQN, DTSAC]
-SCHEDULED = ALGOS[:-1]
 every = pytest.mark.parametrize("algo", ALGOS)
-scheduled = pytest.mark.parametrize("algo", SCHEDULED)
 
 
 def actions_of(algo):
@@ -31,7 +29,6 @@ def one(obs):
 
 def make(algo, env=None, heuristic=one, policy="MlpPolicy", **kwargs):
     quick = {"n_steps": 16, "batch_size": 16, "n_epochs": 1, "seed": 0} if algo is DTPPO else TINY | {"train_freq": 8}
-    quick = quick | ({"prefill_steps": 16} if algo is DTSAC else {})
     return algo(policy, env or Quiz(algo), heuristic, **quick | kwargs)
 
 
@@ -50,38 +47,95 @@ def right(obs):
     return 0 if obs[0] > 0 else 2
 
 
-def listening(algo):
-    """Settings under which the agent learns nothing, so that its actions show only the advice."""
-    own = {DTPPO: {"n_steps": 1000, "batch_size": 100}, DTSAC: {"prefill_steps": 600}}.get(algo, {"learning_starts": 1000})
-    return own | ({} if algo is DTSAC else {"schedule_timesteps": 10**6})
+SHOWN = np.random.default_rng(0).uniform(-1, 1, (200, 2)).astype(np.float32)
+
+
+def error(model, rule=right, scale=1):
+    return np.abs(model.predict(scale * SHOWN, deterministic=True)[0].ravel() - [rule(obs) for obs in SHOWN]).mean()
+
+
+def quick(algo):
+    """Settings under which a learner solves the quiz within a few hundred steps."""
+    return {"learning_rate": 0.01} | ({"n_epochs": 4} if algo is DTPPO else {"train_freq": 2})
 
 
 @every
-def test_good_advice_earns_trust_and_is_followed(algo):
-    env = Quiz(algo)
-    model = make(algo, env, right, **listening(algo)).learn(600)
-    errors = np.abs(np.ravel(env.actions) - [right(obs) for obs in env.shown])
-    assert model.trust.level == 1 and errors[300:600].mean() < 0.4
+def test_a_good_rule_is_copied_without_any_help_from_the_learner(algo, tmp_path):
+    model = make(algo, heuristic=right, learning_rate=0.0).learn(400)
+    model.save(tmp_path / "model")
+    model.policy.save(str(tmp_path / "policy"))
+    for each in (model, algo.load(tmp_path / "model"), type(model.policy).load(str(tmp_path / "policy"))):
+        assert error(each) < 0.15
+    assert model.trust.level > 0 and model.verdict().overrule_rate < 0.5
     model.logger.dump = lambda *_, **__: None  # it would clear the values
     model.dump_logs()
-    assert model.logger.name_to_value["guidance/trust"] == 1
+    assert model.logger.name_to_value["guidance/trust"] == model.trust.level
 
 
 @every
-def test_reversed_advice_is_dropped_early_unless_the_schedule_is_fixed(algo):
-    for earn_trust, low, high in ((True, 0.7, 1.2), (False, 1.6, 2)):
-        env = Quiz(algo)
-        model = make(algo, env, lambda obs: 2 - right(obs), earn_trust=earn_trust, **listening(algo)).learn(600)
-        assert low < np.abs(np.ravel(env.actions) - [right(obs) for obs in env.shown])[100:600].mean() <= high
-        assert model.trust.failed if earn_trust else model.trust is None
+@pytest.mark.parametrize("rule", [lambda obs: 2 - right(obs), lambda obs: 0], ids=["reversed", "half right"])
+def test_a_wrong_rule_is_outgrown(algo, rule):
+    model = make(algo, heuristic=rule, **quick(algo)).learn(1500)
+    assert error(model) < 0.35 and model.verdict().overrule_rate > 0.3
 
 
-@scheduled
-def test_half_right_advice_is_dropped_where_it_is_wrong(algo):
-    env = Quiz(algo)
-    trust = make(algo, env, lambda obs: 0, **listening(algo)).learn(1000).trust
-    region = trust.bad_regions[0]
-    assert trust.lead > 1 and (region.feature, region.above) == (0, False) and abs(region.threshold) < 0.5
+@every
+def test_where_a_rule_is_silent_the_learner_decides(algo):
+    model = make(algo, heuristic=lambda obs: 0 if obs[0] > 0 else None, **quick(algo)).learn(1000)
+    model.policy.rule_copy.dial.rung = 0
+    assert error(model) < 0.3
+
+
+@every
+def test_the_length_of_the_run_makes_no_difference(algo):
+    found = []
+    for budget in (200, 10**7):
+        model = make(algo, heuristic=right, **{} if algo is DTSAC else {"compile_updates": False})
+        found.append(model.learn(budget, lambda *_, m=model: m.num_timesteps < 150).policy.parameters_to_vector())
+    assert np.array_equal(*found)
+
+
+@every
+def test_observations_in_any_units_and_many_envs(algo):
+    def far():
+        return gym.wrappers.TransformObservation(Quiz(algo), lambda obs: 1e5 * obs, spaces.Box(-1e5, 1e5, (2,)))
+
+    assert error(make(algo, make_vec_env(far, 64), right).learn(640), scale=1e5) < 0.3
+
+
+@pytest.mark.parametrize("algo", [HC51, DTPPO, DTDQN])
+def test_advice_is_heard_among_a_thousand_actions(algo):
+    envs = [ToyEnv(spaces.Box(-1, 1, (2,)), spaces.Discrete(1000)) for _ in range(2)]
+    waiting = {"n_steps": 304} if algo is DTPPO else {"learning_starts": 999}
+    assert error(make(algo, envs[0], right, **waiting).learn(300)) < 0.2
+    make(algo, envs[1], right, earn_trust=False, schedule_timesteps=10**6, **waiting).learn(300)
+    assert np.mean(np.array(envs[1].actions) == [right(obs) for obs in envs[1].shown]) > 0.35
+
+
+@pytest.mark.parametrize("algo", [HC51, HDSAC])
+def test_a_rule_that_uses_what_the_policy_cannot_see_is_reported(algo, capsys):
+    env = ToyEnv(action_space=actions_of(algo), length=50)
+    model = make(algo, env, lambda obs, info: 2 * (info["t"] % 2), gradient_steps=0, verbose=1).learn(2100, log_interval=None)
+    assert not model.verdict().copyable and capsys.readouterr().out.endswith(f"{model.verdict()}\n")
+
+
+def test_a_fixed_schedule_has_no_verdict_and_a_race_has_no_schedule():
+    with pytest.raises(ValueError, match="earn_trust=True"):
+        make(HC51, earn_trust=False).verdict()
+    with pytest.warns(UserWarning, match="distillation: only the fixed schedule"):
+        assert make(HC51, distillation=0.5).verdict().outcome == "too early"
+
+
+@every
+def test_the_record_stays_with_its_heuristic(algo, tmp_path):
+    model = make(algo, heuristic=right).learn(96)
+    model.save(tmp_path / "model")
+    for heuristic, kept in ((None, 96), (right, 96), (one, 0)):
+        loaded = algo.load(tmp_path / "model", Quiz(algo), **{"heuristic": heuristic} if heuristic else {}).learn(16)
+        assert loaded.trust.steps.sum() == kept + 16
+    assert model.learn(16).trust.steps.sum() == 112
+    model.heuristic = one
+    assert model.learn(16).trust.steps.sum() == 16
 
 
 @every
@@ -92,11 +146,8 @@ def test_the_same_seed_gives_the_same_weights(algo, device):
 
 
 def schedules(model):
-    found = {
-        name: getattr(model, name, None)
-        for name in ("exploration_rate", "guidance_weight", "_handed_over", "_waited", "prefilled")
-    }
-    found |= {"trust": model.trust.level, "lead": model.trust.lead}
+    found = {name: getattr(model, name, None) for name in ("guidance_weight", "prefilled")}
+    found |= {"trust": model.trust.level, "verdict": model.verdict().rule, "steps": model.trust.steps.tolist()}
     found |= {"support": (model.support.low, model.support.high)} if isinstance(model, HC51) else {}
     return found | ({"sigma": model.critic.mean_sigma.tolist(), "alpha": model._alpha} if isinstance(model, HDSAC) else {})
 
@@ -112,7 +163,7 @@ def test_a_resumed_run_goes_on_from_where_it_was(algo, reset_num_timesteps, tmp_
         loaded.load_replay_buffer(tmp_path / "buffer")
     loaded.learn(900, lambda *_: seen.append(schedules(loaded)), reset_num_timesteps=reset_num_timesteps)
     assert seen == [schedules(model)] and loaded.num_timesteps == (1 if reset_num_timesteps else 98)
-    assert algo is DTSAC or (loaded.clock.steps, loaded.clock.length) == (96, 1000)
+    assert (loaded.clock.steps, loaded.clock.length) == (96, 1000)
 
 
 @every
@@ -139,9 +190,9 @@ def test_a_failed_save_leaves_the_previous_files_whole(algo, tmp_path, monkeypat
 @every
 def test_checkpoints_carry_their_format_and_newer_ones_are_refused(algo, tmp_path):
     make(algo).save(tmp_path / "model")
-    assert json.loads(zipfile.ZipFile(tmp_path / "model.zip").read("data"))["checkpoint_format"] == 1
+    assert json.loads(zipfile.ZipFile(tmp_path / "model.zip").read("data"))["checkpoint_format"] == 2
     with pytest.raises(ValueError, match="Upgrade sb3-guided"):
-        algo.load(tmp_path / "model", custom_objects={"checkpoint_format": 2})
+        algo.load(tmp_path / "model", custom_objects={"checkpoint_format": 3})
 
 
 DEPLOY = """
@@ -151,10 +202,9 @@ for file in sorted(pathlib.Path().glob("*.zip")):
     algo, env_id = getattr(sb3_guided, name), "Pendulum-v1" if "SAC" in name else "CartPole-v1"
     model = algo.load(file, sb3_guided.envs.gym.make(env_id))
     print(model.predict(np.full(model.observation_space.shape, 0.1), deterministic=True)[0])
-    if name != "DTSAC":
-        with pytest.raises(sb3_guided.HeuristicError, match="heuristic="):
-            model.learn(1)
-        algo.load(file, model.env, heuristic=lambda obs: 0).learn(1)
+    with pytest.raises(sb3_guided.HeuristicError, match="heuristic="):
+        model.learn(1)
+    algo.load(file, model.env, heuristic=lambda obs: 0).learn(1)
 """
 
 
@@ -181,6 +231,7 @@ def test_checkpoints_predict_where_the_heuristics_code_is_missing(tmp_path, monk
         (lambda env: "left", HeuristicError, "not advice"),
         (lambda env: [1.0] * 9, HeuristicError, "shape"),
         (lambda env: setattr(env, "reward", np.nan), ValueError, "reward of NaN"),
+        (lambda env: setattr(env, "glitch", np.inf), ValueError, r"observation with obs\[1\] = inf"),
     ],
 )
 def test_a_fault_stops_at_once_and_the_model_can_be_saved_and_go_on(algo, fault, error, message, tmp_path):
@@ -190,19 +241,35 @@ def test_a_fault_stops_at_once_and_the_model_can_be_saved_and_go_on(algo, fault,
         model.learn(100)
     assert len(env.actions) <= 12
     model.save(tmp_path / "model")
-    env.reward, env.actions = 0.0, [0] * 20
+    env.reward, env.glitch, env.actions = 0.0, None, [0] * 20
     for each in (model, algo.load(tmp_path / "model", env, heuristic=one)):
         assert np.isfinite(each.learn(48).policy.parameters_to_vector()).all()
 
 
 @every
-def test_a_nan_reward_does_not_spoil_the_normalisation(algo):
-    toy = ToyEnv(action_space=actions_of(algo), reward=np.nan)
-    model = make(algo, VecNormalize(make_vec_env(lambda: toy)))
-    with pytest.raises(ValueError, match="reward of NaN"):
-        model.learn(48)
-    toy.reward = 1.0
+@pytest.mark.parametrize("fault", ["reward", "glitch"])
+def test_nan_does_not_spoil_the_normalisation(algo, fault):
+    toy = ToyEnv(action_space=actions_of(algo), reward=1.0)
+    model = make(algo, env := VecNormalize(make_vec_env(lambda: toy))).learn(16)
+    setattr(toy, fault, np.nan)
+    with pytest.raises(ValueError, match="unharmed"):
+        model.learn(48, reset_num_timesteps=False)
+    assert (round(env.obs_rms.count), round(env.ret_rms.count)) == (17, 16)
+    toy.reward, toy.glitch = 1.0, None
     assert np.isfinite(model.learn(48, reset_num_timesteps=False).policy.parameters_to_vector()).all()
+
+
+@every
+@pytest.mark.parametrize("stacked", [False, True])
+def test_whoever_resets_the_env_the_heuristic_sees_where_it_really_is(algo, stacked):
+    toy, seen = ToyEnv(action_space=actions_of(algo), length=99), []
+    env = VecFrameStack(make_vec_env(lambda: toy), 2) if stacked else make_vec_env(lambda: toy)
+    model = make(algo, env, lambda obs, info: seen.append((obs, info["t"])) or None).learn(16).learn(16)
+    env.reset()
+    model.learn(16, lambda *_: model.num_timesteps != 20 or [env.reset()], reset_num_timesteps=False)
+    np.testing.assert_equal([obs for obs, _ in seen], toy.shown)
+    assert [t for _, t in seen] == [*range(16), *range(16), *range(4), *range(12)]
+    assert algo is DTPPO or (~model.replay_buffer.continues[:47, 0]).nonzero()[0].tolist() == [15, 31, 35]
 
 
 @every

@@ -21,7 +21,8 @@ def test_a_checkpoint_and_its_buffer_predict_and_train_on():
     assert probs @ atoms == pytest.approx([29.1446, 51.2195], abs=1e-3)
     model.load_replay_buffer(STORED / "replay_buffer.pkl")
     assert model.replay_buffer.rewards.sum() == model.replay_buffer.advice.sum() == 200
-    assert model.learn(500, reset_num_timesteps=False).guidance_weight == pytest.approx(0.7)
+    assert model.learn(4, reset_num_timesteps=False).trust.level == 0  # the rule starts with no record
+    assert not (model.normalize_observations or model.policy.scalers())
 
 
 @pytest.mark.parametrize("name", cases.CASES)
@@ -39,7 +40,7 @@ def test_every_kind_of_file_opens_whole_trains_on_and_saves_again(name, tmp_path
         model.load_replay_buffer(folder / f"{name}.pkl")
         np.testing.assert_equal(model.replay_buffer.rewards, expected[f"{name}/rewards"])
         np.testing.assert_equal(model.replay_buffer.actions, expected[f"{name}/taken"])
-    assert (cases.outputs(model.learn(32, reset_num_timesteps=False), shown)[1] != weights).any()
+    assert (cases.outputs(model.learn(32, reset_num_timesteps=False), shown)[1][: len(weights)] != weights).any()
     model.save(tmp_path / "model")
     np.testing.assert_equal(cases.outputs(algo.load(tmp_path / "model"), shown), cases.outputs(model, shown))
     if has_buffer:

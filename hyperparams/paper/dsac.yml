@@ -2,9 +2,11 @@
 
 SparseReacher-v0:
   policy: MlpPolicy
+  normalize_observations: false
   env_kwargs: {max_episode_steps: 500}
   n_timesteps: 16_000_000
   n_envs: 16
+  gradient_steps: 1
   learning_starts: 50_000
   learning_rate: 2.5e-4
   ent_coef: auto
@@ -14,4 +16,4 @@ SparseReacher-v0:
   tau: 0.02
   n_steps: 1
   fit_reward_scale: false
-  policy_kwargs: dict(net_arch=dict(pi=[64, 64], qf=[256, 256]), activation_fn=nn.GELU, layer_norm=False)
+  policy_kwargs: dict(net_arch=dict(pi=[64, 64], qf=[256, 256]), activation_fn=nn.GELU, layer_norm=False, mixed_precision=False)

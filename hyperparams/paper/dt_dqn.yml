@@ -2,6 +2,7 @@
 
 CartPole100-v0:
   policy: MlpPolicy
+  normalize_observations: false
   heuristic: sb3_guided.envs.classic.cartpole_utilities
   n_timesteps: 50_000
   prior_floor: 0

@@ -3,10 +3,10 @@
 
 CartPole100-v0: &published
   policy: MlpPolicy
+  normalize_observations: false
   heuristic: sb3_guided.envs.classic.cartpole_utilities
   n_timesteps: 50_000
   prior_floor: 0
-  handover_steps: 0
   schedule_timesteps: 8700
   guidance_fraction: 1
   earn_trust: false

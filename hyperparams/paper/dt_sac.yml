@@ -2,6 +2,7 @@
 
 InvertedPendulum-v5:
   policy: MlpPolicy
+  normalize_observations: false
   heuristic: sb3_guided.envs.classic.inverted_pendulum_pd
   prefill_episodes: 1
   earn_trust: false

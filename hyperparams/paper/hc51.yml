@@ -4,6 +4,7 @@
 MiniGrid-DoorKey-8x8-v0: &doorkey
   <<: &published
     policy: MlpPolicy
+    normalize_observations: false
     v_min: -1
     v_max: 1
     n_steps: 1
@@ -28,7 +29,7 @@ MiniGrid-DoorKey-8x8-v0: &doorkey
   buffer_size: 1_000_000
   exploration_fraction: 0.4
   exploration_final_eps: 0.2
-  policy_kwargs: dict(net_arch=[256, 128], layer_norm=False, dueling=False, optimizer_kwargs=dict(eps=0.01 / 128))
+  policy_kwargs: dict(net_arch=[256, 128], layer_norm=False, mixed_precision=False, dueling=False, optimizer_kwargs=dict(eps=0.01 / 128))
 
 MiniGrid-DoorKey-5x5-v0: *doorkey
 MiniGrid-DoorKey-6x6-v0: *doorkey
@@ -51,7 +52,7 @@ OfficeCoffeeMail-v0: &office
   buffer_size: 100_000
   exploration_fraction: 0.1
   exploration_final_eps: 0.05
-  policy_kwargs: dict(net_arch=[256, 128], layer_norm=False, dueling=False, optimizer_kwargs=dict(eps=0.01 / 32))
+  policy_kwargs: dict(net_arch=[256, 128], layer_norm=False, mixed_precision=False, dueling=False, optimizer_kwargs=dict(eps=0.01 / 32))
 
 OfficePatrol-v0:
   <<: *office

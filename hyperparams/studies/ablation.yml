@@ -8,7 +8,7 @@ n_evaluations: 3
 eval_episodes: 16
 final_episodes: 48
 methods:
-  shipped: {algo: hc51, hyperparams: &fixed {earn_trust: false}}
+  shipped: {algo: hc51, hyperparams: &fixed {earn_trust: false, guidance_fraction: 0.5, distillation: 0.5}}
   one-step: {algo: hc51, envs: [*large], hyperparams: {<<: *fixed, n_steps: 1}}
   no-action-gap: {algo: hc51, hyperparams: {<<: *fixed, action_gap: 0}}
   no-distillation: {algo: hc51, envs: [*large], hyperparams: {<<: *fixed, distillation: 0}}

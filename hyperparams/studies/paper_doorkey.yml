@@ -7,7 +7,7 @@ n_evaluations: 4
 eval_episodes: 10
 final_episodes: 40
 methods:
-  default: {algo: hc51, hyperparams: {earn_trust: false}}
+  default: {algo: hc51, hyperparams: {earn_trust: false, guidance_fraction: 0.5, distillation: 0.5}}
   product:
     algo: hc51
     conf_file: paper/hc51.yml

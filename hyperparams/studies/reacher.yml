@@ -1,4 +1,4 @@
-# HDSAC as shipped, whose guidance is timed for 100,000 steps, beside DSAC with the same settings.
+# HDSAC as shipped, beside DSAC with the same settings.
 envs: [SparseReacher-v0]
 seeds: 5
 n_timesteps: 180_000
@@ -6,5 +6,5 @@ threshold: -25
 n_evaluations: 18
 eval_episodes: 32
 methods:
-  hdsac: {algo: hdsac, hyperparams: {schedule_timesteps: 100_000}}
+  hdsac: {algo: hdsac}
   dsac: {algo: dsac}

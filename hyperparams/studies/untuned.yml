@@ -1,4 +1,4 @@
-# Constructor defaults, but for a fixed schedule, on tasks that played no part in choosing them.
+# Constructor defaults, on tasks that played no part in choosing them.
 envs:
   - {id: FrozenLake8x8-v1, threshold: 0.6}
   - {id: Taxi-v4, threshold: 0}
@@ -9,9 +9,9 @@ eval_episodes: 32
 final_episodes: 200
 methods:
   c51: {algo: c51}
-  lake: {algo: hc51, envs: [FrozenLake8x8-v1], hyperparams: {earn_trust: false, heuristic: untuned_rules.lake}}
-  taxi: {algo: hc51, envs: [Taxi-v4], hyperparams: {earn_trust: false, heuristic: untuned_rules.taxi}}
+  lake: {algo: hc51, envs: [FrozenLake8x8-v1], hyperparams: {heuristic: untuned_rules.lake}}
+  taxi: {algo: hc51, envs: [Taxi-v4], hyperparams: {heuristic: untuned_rules.taxi}}
   lava:
     algo: hc51
     envs: [MiniGrid-LavaGapS7-v0]
-    hyperparams: {earn_trust: false, heuristic: untuned_rules.lava_gap, env_wrapper: sb3_guided.envs.minigrid_views.OneHotView}
+    hyperparams: {heuristic: untuned_rules.lava_gap, env_wrapper: sb3_guided.envs.minigrid_views.OneHotView}

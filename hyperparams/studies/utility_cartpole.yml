@@ -8,7 +8,7 @@ threshold: 95
 eval_episodes: 16
 final_episodes: 48
 methods:
-  dt-ppo: {algo: dt_ppo, hyperparams: {schedule_timesteps: 10_000}}
+  dt-ppo: {algo: dt_ppo}
   published: {algo: dt_ppo, conf_file: paper/dt_ppo.yml}
   ppo: {algo: ppo, conf_file: baselines/ppo.yml}
   fresh-priorities:

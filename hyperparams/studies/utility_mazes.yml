@@ -18,7 +18,7 @@ methods:
     algo: dt_ppo
     envs: &some [Maze-4x4-v0, Maze-6x6-v0, Maze-8x8-v0]
     hyperparams:
-      {temperature: 0.5, prior_floor: 0, handover_steps: 0, earn_trust: false, schedule_timesteps: 8700, guidance_fraction: 1}
+      {temperature: 0.5, prior_floor: 0, earn_trust: false, schedule_timesteps: 8700, guidance_fraction: 1}
   ppo: {algo: ppo, conf_file: baselines/ppo.yml}
   fresh-priorities:
     algo: ppo

@@ -89,8 +89,8 @@ class BehaviourCloning(BaseCallback):
         while n_ended < self.n_episodes:
             seen.append(obs)
             taken.append(np.array([follow(row, advisor.action_space, rng) for row in consultation.ask(obs)]))
-            obs, rewards, dones, infos = env.step(taken[-1])  # type: ignore[assignment]
-            consultation.note_step(rewards, dones, infos)
+            obs, _, dones, infos = env.step(taken[-1])  # type: ignore[assignment]
+            consultation.note_step(dones, infos)
             n_ended += int(dones.sum())
         stacked = (
             {key: np.concatenate([step[key] for step in seen]) for key in obs}

@@ -1,6 +1,7 @@
 """A replay buffer for rewards that are known only once an episode has ended."""
 
 import inspect
+import math
 from collections import deque
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from gymnasium import spaces
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 
 from sb3_guided.buffers.replay import GuidedReplayBuffer
-from sb3_guided.common.checks import check_numbers, check_rewards
+from sb3_guided.common.checks import check_numbers
 
 
 class Kept(NamedTuple):
@@ -107,7 +108,8 @@ class EpisodeReplayBuffer(GuidedReplayBuffer):
     def add(
         self, obs: Any, next_obs: Any, action: np.ndarray, reward: np.ndarray, done: np.ndarray, infos: list[dict[str, Any]]
     ) -> None:
-        check_rewards(reward)
+        if not math.isfinite(sum(reward.tolist())):  # a stock algorithm has not checked
+            raise ValueError(f"The env returned a reward of NaN or inf: {reward}. Make its rewards finite.")
         # A second learn() resets the envs, and stock algorithms do not say so.
         if _as_bytes(obs, self._running) != self._expected:
             self.interrupt_episodes()

@@ -4,8 +4,6 @@ import inspect
 import warnings
 from typing import Any
 
-import numpy as np
-from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.noise import VectorizedActionNoise
 from stable_baselines3.common.preprocessing import get_obs_shape
 
@@ -13,17 +11,15 @@ from sb3_guided.buffers.episodes import EpisodeReplayBuffer
 from sb3_guided.buffers.interruption import interrupt_episodes
 from sb3_guided.buffers.replay import GuidedReplayBuffer
 from sb3_guided.common.checkpoint import ReplayCheckpointMixin
-from sb3_guided.common.checks import check_rewards
+from sb3_guided.common.watch import WatchMixin
 
 
-class GuidedReplayMixin(ReplayCheckpointMixin):
-    """Builds the buffer from the model's settings, stores a guided model's advice in it, and keeps episodes apart."""
+class GuidedReplayMixin(WatchMixin, ReplayCheckpointMixin):
+    """Builds the buffer from the model's settings, and keeps episodes apart."""
 
     best_fraction = 0.0
     novelty_bonus = 0.0
     default_buffer_class: type[GuidedReplayBuffer] = GuidedReplayBuffer
-    #: Whether the last rollout was cut off, which drops a transition.
-    _cut_off = False
 
     @staticmethod
     def _default_n_steps(n_steps: int | None, default: int, buffer_class: type | None) -> int:
@@ -65,29 +61,23 @@ class GuidedReplayMixin(ReplayCheckpointMixin):
         self.replay_buffer_class, self.replay_buffer_kwargs, self.n_steps = given
 
     def _setup_learn(self, *args: Any, **kwargs: Any) -> Any:
-        if self._cut_off:  # a callback or an error stopped training after the envs had moved on
-            self._last_obs, self._cut_off = None, False
         if isinstance(noise := self.action_noise, VectorizedActionNoise) and noise.n_envs != self.n_envs:
             self.action_noise = noise.base_noise  # it was saved with another number of envs
-        previous_obs = self._last_obs
-        result = super()._setup_learn(*args, **kwargs)
-        if self._last_obs is not previous_obs:
-            interrupt_episodes(self.replay_buffer)
-        return result
+        return super()._setup_learn(*args, **kwargs)
 
-    def _store_transition(
-        self, replay_buffer: ReplayBuffer, action: Any, new_obs: Any, reward: np.ndarray, *args: Any
-    ) -> None:
-        check_rewards(reward, self._vec_normalize_env)
-        super()._store_transition(replay_buffer, action, new_obs, reward, *args)
-        if isinstance(replay_buffer, GuidedReplayBuffer) and (advice := getattr(self, "_advice", None)) is not None:
-            replay_buffer.attach_advice(advice)
+    def _on_reset(self) -> None:
+        super()._on_reset()
+        interrupt_episodes(self.replay_buffer)
 
-    def collect_rollouts(self, *args: Any, **kwargs: Any) -> Any:
-        self._cut_off = True
-        rollout = super().collect_rollouts(*args, **kwargs)
-        self._cut_off = not rollout.continue_training
-        return rollout
+    def _store_transition(self, *args: Any) -> None:
+        super()._store_transition(*args)
+        if self._lost_track:
+            self._reset_envs()
+
+    def _keep_pace_with_envs(self, gradient_steps: int | None, default_train_freq: bool) -> None:
+        """SB3 counts ``train_freq`` in calls of all envs together, so by its default more envs would get fewer updates."""
+        if gradient_steps is None and default_train_freq and self.env is not None:
+            self.gradient_steps = self.n_envs
 
     def load_replay_buffer(self, path: Any, truncate_last_traj: bool = True) -> None:
         """Load a buffer's transitions. How they are sampled stays as this model has it."""

@@ -16,7 +16,6 @@ from sb3_guided.buffers import GuidedReplayMixin
 from sb3_guided.c51.policies import C51Policy, CategoricalQNetwork, CnnPolicy, MlpPolicy, MultiInputPolicy
 from sb3_guided.c51.support import Support
 from sb3_guided.common.checks import check_numbers, refuse_raw_minigrid
-from sb3_guided.common.clock import Clock
 from sb3_guided.common.q_learning import QLearner
 from sb3_guided.common.updates import CompileMode
 from sb3_guided.functional.categorical import (
@@ -32,6 +31,7 @@ from sb3_guided.functional.categorical import (
 class C51(GuidedReplayMixin, QLearner):
     """Categorical DQN (Bellemare, Dabney and Munos, 2017). Parameters not listed here are those of SB3's ``DQN``.
 
+    :param gradient_steps: By default one for each env; or 1, with another ``train_freq``
     :param n_steps: By default 5, or 1 with a buffer that is not one of this package's
     :param v_min: The lowest return that the distributions cover. ``None`` fits it to the task
     :param v_max: The highest, likewise
@@ -49,6 +49,7 @@ class C51(GuidedReplayMixin, QLearner):
     :param schedule_timesteps: The run length that ``exploration_fraction`` is a share of. By default that of the first
         ``learn`` call; set it when you train in several calls
     :param compile_updates: Whether to compile the update. ``"auto"`` does where the run is long enough to repay it
+    :param normalize_observations: Standardise ``Box`` observations inside the policy, by statistics that are saved with it
     """
 
     policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {
@@ -72,7 +73,7 @@ class C51(GuidedReplayMixin, QLearner):
         tau: float = 1.0,
         gamma: float = 0.99,
         train_freq: int | tuple[int, str] = 4,
-        gradient_steps: int = 1,
+        gradient_steps: int | None = None,
         replay_buffer_class: type[ReplayBuffer] | None = None,
         replay_buffer_kwargs: dict[str, Any] | None = None,
         optimize_memory_usage: bool = False,
@@ -100,6 +101,7 @@ class C51(GuidedReplayMixin, QLearner):
         exploration_temperature: float | None = None,
         schedule_timesteps: int | None = None,
         compile_updates: CompileMode = "auto",
+        normalize_observations: bool = True,
     ):
         refuse_raw_minigrid(env)
         self.v_min = v_min
@@ -111,9 +113,6 @@ class C51(GuidedReplayMixin, QLearner):
         self.novelty_bonus = novelty_bonus
         self.exploration_spread = exploration_spread
         self.exploration_temperature = exploration_temperature
-        self.schedule_timesteps = schedule_timesteps
-        self.compile_updates = compile_updates
-        self.clock = Clock()
         self.support: Support | None = None
         super().__init__(
             policy,
@@ -125,7 +124,7 @@ class C51(GuidedReplayMixin, QLearner):
             tau=tau,
             gamma=gamma,
             train_freq=train_freq,
-            gradient_steps=gradient_steps,
+            gradient_steps=1 if gradient_steps is None else gradient_steps,
             replay_buffer_class=replay_buffer_class,
             replay_buffer_kwargs=replay_buffer_kwargs,
             optimize_memory_usage=optimize_memory_usage,
@@ -142,7 +141,11 @@ class C51(GuidedReplayMixin, QLearner):
             seed=seed,
             device=device,
             _init_setup_model=_init_setup_model,
+            schedule_timesteps=schedule_timesteps,
+            compile_updates=compile_updates,
+            normalize_observations=normalize_observations,
         )
+        self._keep_pace_with_envs(gradient_steps, train_freq == 4)
 
     def _check_settings(self) -> None:
         """Called from ``_setup_model``, because ``load(**kwargs)`` bypasses ``__init__``."""
@@ -203,7 +206,7 @@ class C51(GuidedReplayMixin, QLearner):
         self, learning_starts: int, action_noise: ActionNoise | None = None, n_envs: int = 1
     ) -> tuple[np.ndarray, np.ndarray]:
         epsilon = 1.0 if self.clock.steps < learning_starts else self.exploration_rate
-        exploring = np.random.random(n_envs) < epsilon**self._exploration_powers
+        exploring = np.random.random(n_envs) < self._exploration_rates(epsilon)
         n_exploring = np.count_nonzero(exploring)
         probs = None
         if n_exploring < n_envs or self.exploration_temperature is not None:
@@ -216,6 +219,10 @@ class C51(GuidedReplayMixin, QLearner):
             actions = np.where(exploring, (weights / np.random.standard_exponential(weights.shape)).argmax(axis=1), actions)
         actions = actions + self.action_space.start
         return actions, actions
+
+    def _exploration_rates(self, epsilon: float) -> np.ndarray:
+        """Each env's chance of an exploring step."""
+        return epsilon**self._exploration_powers
 
     def _exploration_weights(self, probs: th.Tensor | None) -> np.ndarray:
         """How likely each action is on an exploring step, up to a factor, ``(n_envs, n_actions)``."""

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import torch as th
@@ -13,18 +13,20 @@ from sb3_guided.c51.policies import C51Policy
 from sb3_guided.common.checks import check_numbers
 from sb3_guided.functional.categorical import expectation
 from sb3_guided.functional.guidance import distillation_loss, product, shift, sigmoid_rho
-from sb3_guided.guidance.mixin import GuidanceMixin
+from sb3_guided.functional.prior import crowd_out
+from sb3_guided.guidance.q_learning import GuidedQLearning
 from sb3_guided.heuristics import Heuristic
 
 
-class HC51(GuidanceMixin, C51):
+class HC51(GuidedQLearning, C51):
     """C51 that a heuristic guides while it trains. ``predict`` never uses the heuristic.
 
     Parameters not listed here are those of :class:`C51`.
 
     :param heuristic: A function from an observation to advice, or any other form of the heuristic contract
     :param heuristic_kwargs: Arguments for a heuristic that is a class or a factory
-    :param earn_trust: Put the heuristic on trial, and use it only as far as it helps. If not, follow the schedule alone
+    :param earn_trust: Copy the rule into the policy, and let returns decide how much the copy counts. If not, follow a fixed
+        schedule, which the last four parameters are for
     :param h_exploration: Whether exploring steps favour suggested actions (the paper's Algorithm 2)
     :param rho_max: The weight of each suggested action on such a step. Each other action has ``1 - rho_max``
     :param h_exploitation: How greedy steps lean towards suggested actions: by ``"shift"`` (Algorithm 3),
@@ -37,6 +39,8 @@ class HC51(GuidanceMixin, C51):
 
     #: The distillation loss sees action values, as shares of the support's width, through a softmax of this temperature.
     TEMPERATURE = 0.05
+    default_exploration_fraction = 0.2
+    schedule_defaults: ClassVar[dict[str, Any]] = {"h_exploitation": None, "distillation": 2.0, "guidance_fraction": 0.3}
 
     def __init__(
         self,
@@ -54,18 +58,13 @@ class HC51(GuidanceMixin, C51):
         guidance_fraction: float | None = 0.3,
         **kwargs: Any,
     ):
-        self.heuristic = heuristic
-        self.heuristic_kwargs = heuristic_kwargs
-        self.earn_trust = earn_trust
         self.h_exploration = h_exploration
         self.rho_max = rho_max
         self.h_exploitation = h_exploitation
         self.rho = rho
         self.distillation = distillation
         self.guidance_fraction = guidance_fraction
-        super().__init__(policy, env, **kwargs)
-        if heuristic is not None:
-            self._make_advisor()
+        super().__init__(policy, env, heuristic, heuristic_kwargs=heuristic_kwargs, earn_trust=earn_trust, **kwargs)
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -76,7 +75,7 @@ class HC51(GuidanceMixin, C51):
         check_numbers(self, "guidance_fraction", 0, optional=True)
         if self.h_exploitation not in ("shift", "product", None):
             raise ValueError(f"h_exploitation must be 'shift', 'product' or None (null in YAML), not {self.h_exploitation!r}.")
-        if self.distillation:
+        if self.distillation and not self.earn_trust:
             self._require_stored_advice("distillation=0")
 
     def _setup_model(self) -> None:
@@ -86,39 +85,48 @@ class HC51(GuidanceMixin, C51):
         if self._rho.shape != (n_atoms,) or not (self._rho.isfinite() & (self._rho >= 0)).all():
             raise ValueError(f"rho must hold {n_atoms} finite values of at least 0, one per atom, not {self.rho}.")
         self._preference_atoms = self._unit_atoms / self.TEMPERATURE
-        self._recent_choices: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=self._recent_advice.maxlen)
+        self._recent_choices: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=max(1000 // self.n_envs, 1))
 
-    def _update_schedules(self) -> None:
-        super()._update_schedules()
-        fraction = self.guidance_fraction
-        self.guidance_weight = self.exploration_rate if fraction is None else self.clock.fade(1.0, 0.0, fraction)
+    def _scheduled_weight(self) -> float:
+        return self.exploration_rate if self.guidance_fraction is None else self.clock.fade(1.0, 0.0, self.guidance_fraction)
 
     def _sample_action(self, *args: Any, **kwargs: Any) -> tuple[np.ndarray, np.ndarray]:
-        self._suggested = self._ask_heuristic()
-        return super()._sample_action(*args, **kwargs)
+        self.guide.ask(self._last_obs)
+        actions, _ = super()._sample_action(*args, **kwargs)
+        if self.guide.racing:
+            actions = self.guide.overrule(actions - self.action_space.start) + self.action_space.start
+        return actions, actions
+
+    def _exploration_rates(self, epsilon: float) -> np.ndarray:
+        rates = super()._exploration_rates(epsilon)
+        return self.guide.exploration_rates(rates, self.rho_max * self.h_exploration) if self.guide.racing else rates
 
     def _exploration_weights(self, probs: th.Tensor | None) -> np.ndarray:
         weights = super()._exploration_weights(probs)
-        return weights * np.where(self._suggested, self.rho_max, 1 - self.rho_max) if self.h_exploration else weights
+        if self.guide.racing or not self.h_exploration:
+            return weights
+        return weights * crowd_out(np.where(self.guide.advice, self.rho_max, 1 - self.rho_max), ~self.guide.advice)
 
     def _exploit(self, probs: th.Tensor) -> np.ndarray:
+        if self.guide.racing:
+            return (probs.cpu().numpy() @ self.q_net.atoms.cpu().numpy() + self.guide.bias()).argmax(axis=1)
         own_choice = super()._exploit(probs)
-        self._recent_choices.append((self._advice, own_choice))
-        if not (self.h_exploitation and self.guidance_weight and np.count_nonzero(self._suggested)):
+        self._recent_choices.append((self.guide.advice, own_choice))
+        if not (self.h_exploitation and self.guidance_weight and np.count_nonzero(self.guide.advice)):
             return own_choice
-        suggested = th.as_tensor(self._suggested, device=self.device)
+        suggested = th.as_tensor(self.guide.advice, device=self.device)
         if self.h_exploitation == "shift":
             return super()._exploit(shift(probs, suggested, self.guidance_weight))
         return super()._exploit(product(probs, suggested, self.guidance_weight, self._rho))
 
     def _loss_weights(self) -> dict[str, Any]:
-        strength = self.distillation * self._imitation_weight
+        strength = 0.0 if self.earn_trust else self.distillation * self.guidance_weight
         # The mean's loss would drown out distillation, so it waits until that has faded.
         return {"mean": 0.0 if strength else self.mean_loss, "distillation": strength}
 
     def _loss(self, batch: Any, logits: th.Tensor, weights: dict[str, Any]) -> th.Tensor:
         loss = super()._loss(batch, logits, weights)
-        if getattr(batch, "advice", None) is None or not (self.distillation and self.updates.might(weights["distillation"])):
+        if getattr(batch, "advice", None) is None or self.earn_trust or not self.updates.might(weights["distillation"]):
             return loss
         preferences = expectation(logits.softmax(dim=-1), self._preference_atoms)
         return loss + weights["distillation"] * distillation_loss(preferences, batch.advice)
@@ -131,4 +139,4 @@ class HC51(GuidanceMixin, C51):
         super().dump_logs()
 
     def _excluded_save_params(self) -> list[str]:
-        return [*super()._excluded_save_params(), "_suggested", "_rho", "_preference_atoms", "_recent_choices"]
+        return [*super()._excluded_save_params(), "_rho", "_preference_atoms", "_recent_choices"]

@@ -17,6 +17,7 @@ from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 from torch import nn
 
 from sb3_guided.functional.categorical import expectation
+from sb3_guided.guidance.copies import GuidedPolicy
 from sb3_guided.nn.mlp import Mlp, QuickModes
 from sb3_guided.nn.optimizer import FusedAdam
 
@@ -91,7 +92,7 @@ class CategoricalQNetwork(QuickModes, QNetwork):
         return super()._get_constructor_parameters() | own
 
 
-class C51Policy(DQNPolicy):
+class C51Policy(GuidedPolicy, DQNPolicy):
     """An online and a target :class:`CategoricalQNetwork`. Other parameters are those of SB3's ``DQNPolicy``.
 
     :param n_atoms: How many returns the distributions range over

@@ -15,7 +15,7 @@ from sb3_guided.common.checks import refuse_misspellings
 
 Model = TypeVar("Model", bound=BaseAlgorithm)
 #: Goes up when a checkpoint changes so that earlier releases would misread it.
-CHECKPOINT_FORMAT = 1
+CHECKPOINT_FORMAT = 2
 
 
 @contextmanager

@@ -8,10 +8,7 @@ from functools import cache
 from numbers import Integral, Real
 from typing import Any
 
-import numpy as np
 from gymnasium import spaces
-from stable_baselines3.common.running_mean_std import RunningMeanStd
-from stable_baselines3.common.vec_env import VecNormalize
 
 
 def check_numbers(
@@ -45,15 +42,6 @@ def refuse_misspellings(cls: type, names: Iterable[str]) -> None:
     for name in set(names) - known:
         for nearest in difflib.get_close_matches(name, known, n=1, cutoff=0.85):
             raise TypeError(f"{cls.__name__} has no parameter {name!r}. Did you mean {nearest!r}?")
-
-
-def check_rewards(rewards: np.ndarray, normalizer: VecNormalize | None = None) -> None:
-    if not math.isfinite(sum(rewards.tolist())):
-        if normalizer is not None:  # its statistics would stay NaN for good
-            normalizer.ret_rms, normalizer.returns = RunningMeanStd(shape=()), np.zeros(len(rewards))
-        raise ValueError(
-            f"The env returned a reward of NaN or inf: {rewards}. Make its rewards finite; the model is unharmed."
-        )
 
 
 def refuse_raw_minigrid(env: Any) -> None:

@@ -22,6 +22,8 @@ class Clock:
 
     steps: int = 0
     length: int = 0
+    #: Steps that ``prefill`` played, and that the next run counts as its first.
+    prefilled: int = 0
 
     @property
     def progress(self) -> float:
@@ -37,9 +39,12 @@ class ClockMixin(BaseAlgorithm):
     """Runs a :class:`Clock` while an algorithm learns, and keeps its schedules up to date."""
 
     batch_size: int
-    clock: Clock
-    schedule_timesteps: int | None
     _has_learned = False
+
+    def __init__(self, *args: Any, schedule_timesteps: int | None = None, **kwargs: Any):
+        self.schedule_timesteps = schedule_timesteps
+        self.clock = Clock()
+        super().__init__(*args, **kwargs)
 
     def learn(
         self: SelfClocked,
@@ -51,8 +56,11 @@ class ClockMixin(BaseAlgorithm):
         progress_bar: bool = False,
     ) -> SelfClocked:
         """Train. Schedules go on from where they were after ``load``, and with ``reset_num_timesteps=False``."""
-        if self.clock.steps == 0 or (reset_num_timesteps and self._has_learned):
-            self.clock = Clock(length=total_timesteps)
+        prefilled, self.clock.prefilled = self.clock.prefilled, 0
+        # With schedule_timesteps the user has said how long the run is, however many calls it takes.
+        if self.clock.steps == 0 or (reset_num_timesteps and self._has_learned and self.schedule_timesteps is None):
+            self.clock = Clock(length=prefilled + total_timesteps)
+        self.clock.steps += prefilled
         self.clock.length = self.schedule_timesteps or self.clock.length
         self._has_learned = True
         self._update_schedules()

@@ -6,11 +6,12 @@ import torch as th
 from stable_baselines3 import DQN
 
 from sb3_guided.common.clock import ClockMixin
+from sb3_guided.common.scaling import ScalingMixin
 from sb3_guided.common.updates import UpdateMixin
 from sb3_guided.nn.optimizer import follow
 
 
-class QLearner(UpdateMixin, ClockMixin, DQN):
+class QLearner(UpdateMixin, ClockMixin, ScalingMixin, DQN):
     """SB3's ``DQN`` with a loss of the subclass's, and an epsilon that goes on from where it was when training does."""
 
     def _update_schedules(self) -> None:

@@ -21,9 +21,9 @@ class UpdateMixin(BaseAlgorithm):
     """Decides where updates run and whether they are compiled, and logs what they note."""
 
     batch_size: int
-    compile_updates: CompileMode
 
-    def __init__(self, *args: Any, **kwargs: Any):
+    def __init__(self, *args: Any, compile_updates: CompileMode = "auto", **kwargs: Any):
+        self.compile_updates = compile_updates
         self._device_is_auto = kwargs.get("device", "auto") == "auto"
         self._statistics: dict[tuple[str, ...], th.Tensor] = {}
         super().__init__(*args, **kwargs)

@@ -14,17 +14,20 @@ from stable_baselines3.common.utils import obs_as_tensor
 
 from sb3_guided.buffers import GuidedReplayMixin
 from sb3_guided.common.checks import check_numbers
-from sb3_guided.common.clock import Clock, ClockMixin
+from sb3_guided.common.clock import ClockMixin
+from sb3_guided.common.scaling import ScalingMixin
 from sb3_guided.common.updates import CompileMode, UpdateMixin
 from sb3_guided.dsac.networks import GaussianActor, GaussianCritic
 from sb3_guided.dsac.policies import CnnPolicy, DSACPolicy, MlpPolicy, MultiInputPolicy
 from sb3_guided.functional.gaussian import actor_loss, critic_loss, squashed_sample, temperature_loss, twin_target
+from sb3_guided.guidance.race import FREE
 from sb3_guided.nn.optimizer import FusedAdam, follow
 
 
-class DSAC(UpdateMixin, ClockMixin, GuidedReplayMixin, SAC):
+class DSAC(UpdateMixin, ClockMixin, ScalingMixin, GuidedReplayMixin, SAC):
     """DSAC-T (Duan et al., 2025). It takes every parameter of SB3's ``SAC``; those in the signature have other defaults.
 
+    :param gradient_steps: By default one for each env; or 1, with another ``train_freq``
     :param n_steps: By default 3, or 1 with a buffer that is not one of this package's
     :param ent_coef: As in SAC. A number is in the reward's units; the start of ``"auto_0.1"`` is in typical rewards
     :param target_update_interval: The number of updates between two moves of the target networks
@@ -33,6 +36,7 @@ class DSAC(UpdateMixin, ClockMixin, GuidedReplayMixin, SAC):
     :param fit_reward_scale: Learn in multiples of the typical reward, so that the reward's units do not matter
     :param best_fraction: The share of each batch that comes from better-than-average episodes
     :param compile_updates: Whether to compile the update. ``"auto"`` does where the run is long enough to repay it
+    :param normalize_observations: Standardise ``Box`` observations inside the policy, by statistics that are saved with it
     """
 
     policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {
@@ -45,7 +49,6 @@ class DSAC(UpdateMixin, ClockMixin, GuidedReplayMixin, SAC):
     actor: GaussianActor
     critic: GaussianCritic
     critic_target: GaussianCritic
-    schedule_timesteps: int | None = None
 
     def __init__(
         self,
@@ -62,18 +65,19 @@ class DSAC(UpdateMixin, ClockMixin, GuidedReplayMixin, SAC):
         fit_reward_scale: bool = True,
         best_fraction: float = 0.0,
         compile_updates: CompileMode = "auto",
+        normalize_observations: bool = True,
         **kwargs: Any,
     ):
-        self.compile_updates = compile_updates
         self.policy_delay = policy_delay
         self.ent_coef_learning_rate = ent_coef_learning_rate
         self.fit_reward_scale = fit_reward_scale
         self.best_fraction = best_fraction
-        self.clock = Clock()
         self._mean_square_reward = 0.0
         n_steps = self._default_n_steps(n_steps, 3, kwargs.get("replay_buffer_class"))
         kwargs.update(tau=tau, n_steps=n_steps, ent_coef=ent_coef, target_update_interval=target_update_interval)
+        kwargs.update(compile_updates=compile_updates, normalize_observations=normalize_observations)
         super().__init__(policy, env, learning_rate, *args, **kwargs)
+        self._keep_pace_with_envs(kwargs.get("gradient_steps"), kwargs.get("train_freq", 1) == 1 and len(args) < 6)
 
     def _check_settings(self) -> None:
         """Called from ``_setup_model``, because ``load(**kwargs)`` bypasses ``__init__``."""
@@ -101,7 +105,9 @@ class DSAC(UpdateMixin, ClockMixin, GuidedReplayMixin, SAC):
         obs, is_batch = self.policy.obs_to_tensor(observation)
         scaled = self.policy.scale_action(np.reshape(action, (-1, *self.action_space.shape)))
         with th.no_grad():
-            means, sigmas = self.critic.distribution(obs, th.as_tensor(scaled, device=self.device).float().flatten(1))
+            means, sigmas = self.critic.distribution(
+                obs, self._for_critics(th.as_tensor(scaled, device=self.device).float().flatten(1))
+            )
         mean, lowest = (self.critic.unit * means).cpu().min(dim=0)
         sigma = (self.critic.unit * sigmas).cpu().gather(0, lowest[None])[0]
         return (mean.numpy(), sigma.numpy()) if is_batch else (mean.numpy()[0], sigma.numpy()[0])
@@ -113,7 +119,19 @@ class DSAC(UpdateMixin, ClockMixin, GuidedReplayMixin, SAC):
             scaled = self._explore(self.clock.steps < learning_starts).reshape(n_envs, *self.action_space.shape)
         if action_noise is not None:
             scaled = np.clip(scaled + action_noise(), -1, 1)
+        scaled = self._steer(scaled)
         return self.policy.unscale_action(scaled), scaled
+
+    def _steer(self, own: np.ndarray) -> np.ndarray:
+        """The actions to take, given the actor's. A policy that was guided may act within a window of the bounds."""
+        if (copy := self.policy.rule_copy) is None:
+            return own
+        copy.dial.rung = FREE
+        return copy.out_of_window(th.as_tensor(own, device=self.device).flatten(1)).cpu().numpy().reshape(own.shape)
+
+    def _for_critics(self, actions: th.Tensor) -> th.Tensor:
+        """Actions that were taken, as the actor would have given them."""
+        return actions if self.policy.rule_copy is None else self.policy.rule_copy.into_window(actions)
 
     def _explore(self, warming_up: bool) -> np.ndarray:
         """Each env's next action, flat and in [-1, 1]."""
@@ -185,7 +203,7 @@ class DSAC(UpdateMixin, ClockMixin, GuidedReplayMixin, SAC):
             )
             discounts = self._discounts(batch)
             target, drawn_target = batch.rewards.T / self.critic.unit + discounts.T * (next_returns - self._alpha * log_prob)
-        means, sigmas = self.critic.distribution(batch.observations, batch.actions)
+        means, sigmas = self.critic.distribution(batch.observations, self._for_critics(batch.actions))
         mean_sigma = self.critic.mean_sigma
         mean_sigma.lerp_(sigmas.detach().mean(dim=1, keepdim=True), th.where(mean_sigma > 0, self.tau, 1.0))
         return critic_loss(means, sigmas, target, drawn_target, mean_sigma).sum() / len(target)

@@ -1,6 +1,6 @@
 """Heuristic-guided DSAC-T."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch as th
@@ -11,18 +11,19 @@ from sb3_guided.common.checks import check_numbers
 from sb3_guided.dsac.dsac import DSAC
 from sb3_guided.dsac.policies import DSACPolicy
 from sb3_guided.functional.guidance import blend, matching_loss, with_slopes
-from sb3_guided.guidance.mixin import GuidanceMixin
+from sb3_guided.guidance.mixin import GuidedAlgorithm
 from sb3_guided.guidance.raw_observations import hides_raw_observations
 from sb3_guided.heuristics import Heuristic, HeuristicError
 from sb3_guided.heuristics.advice import storable
 
 
-class HDSAC(GuidanceMixin, DSAC):
+class HDSAC(GuidedAlgorithm, DSAC):
     """DSAC that a controller guides while it trains. Parameters not listed here are those of :class:`DSAC`.
 
     :param heuristic: A function from an observation to an action, or any other form of the heuristic contract
     :param heuristic_kwargs: Arguments for a heuristic that is a class or a factory
-    :param earn_trust: Put the heuristic on trial, and use it only as far as it helps. If not, follow the schedule alone
+    :param earn_trust: Copy the rule into the policy, and let returns decide how much the copy counts. If not, follow a fixed
+        schedule, which all further parameters are for
     :param guided_acting: The heuristic plays the warm-up, and then a share of the steps that equals the guidance weight
     :param advice_noise: The standard deviation of the noise on those steps, for actions scaled to [-1, 1]
     :param distillation: The strength of a pull of the actor towards the advice, relative to the critics' pull
@@ -35,6 +36,13 @@ class HDSAC(GuidanceMixin, DSAC):
     """
 
     action_kind = spaces.Box
+    takes_window = True
+    schedule_defaults: ClassVar[dict[str, Any]] = {
+        "advice_noise": 0.1,
+        "distillation": 3.0,
+        "guidance_fraction": 0.3,
+        "final_guidance_weight": 0.0,
+    }
     #: Whether the policy trains on other observations than the heuristic gets.
     _observations_differ = False
 
@@ -55,29 +63,23 @@ class HDSAC(GuidanceMixin, DSAC):
         schedule_timesteps: int | None = None,
         **kwargs: Any,
     ):
-        self.heuristic = heuristic
-        self.heuristic_kwargs = heuristic_kwargs
-        self.earn_trust = earn_trust
         self.guided_acting = guided_acting
         self.advice_noise = advice_noise
         self.distillation = distillation
         self.blend = blend
         self.guidance_fraction = guidance_fraction
         self.final_guidance_weight = final_guidance_weight
-        self.schedule_timesteps = schedule_timesteps
-        super().__init__(policy, env, **kwargs)
-        if heuristic is not None:
-            self._make_advisor()
+        kwargs.update(heuristic_kwargs=heuristic_kwargs, earn_trust=earn_trust, schedule_timesteps=schedule_timesteps)
+        super().__init__(policy, env, heuristic, **kwargs)
 
     def _check_settings(self) -> None:
         super()._check_settings()
         check_numbers(self, "advice_noise distillation guidance_fraction", 0)
         check_numbers(self, "final_guidance_weight", 0, 1)
-        check_numbers(self, "schedule_timesteps", 1, optional=True)
         if self.blend and self.use_sde:
             raise ValueError("blend moves the mean of an action's own Gaussian, which gSDE replaces. Set use_sde=False.")
         self.earn_trust = self.earn_trust and not self.blend
-        if self.distillation or self.blend:
+        if not self.earn_trust and (self.distillation or self.blend):
             self._require_stored_advice("distillation=0 and blend=False")
 
     def _setup_learn(self, *args: Any, **kwargs: Any) -> Any:
@@ -86,21 +88,24 @@ class HDSAC(GuidanceMixin, DSAC):
         self._observations_differ = hides_raw_observations(self.env)
         return result
 
-    def _update_schedules(self) -> None:
-        self.guidance_weight = self.clock.fade(1.0, self.final_guidance_weight, self.guidance_fraction)
+    def _scheduled_weight(self) -> float:
+        return self.clock.fade(1.0, self.final_guidance_weight, self.guidance_fraction)
+
+    def _steer(self, own: np.ndarray) -> np.ndarray:
+        return self.guide.steer(own) if self.guide.racing else super()._steer(own)
 
     def _explore(self, warming_up: bool) -> np.ndarray:
-        self._acting_advice = self._ask_heuristic()
-        share = (1.0 if warming_up else self.guidance_weight) if self.guided_acting else 0.0
+        advice = self.guide.ask(self._last_obs)
+        share = (1.0 if warming_up else self.guidance_weight) if self.guided_acting and not self.earn_trust else 0.0
         if not share:
-            return super()._explore(warming_up)
-        advised, given = self._acting_advice[:, :-1], self._acting_advice[:, -1:]
+            return super()._explore(warming_up and not self.blend)
+        advised, given = advice[:, :-1], advice[:, -1:]
         following = np.random.random(given.shape) < share * given
         noisy = np.random.normal(advised, self.advice_noise).clip(-1, 1).astype(np.float32)
         return noisy if following.all() else np.where(following, noisy, super()._explore(warming_up))
 
     def _acting_guidance(self) -> Any:
-        return (th.as_tensor(self._acting_advice, device=self.device), self.guidance_weight) if self.blend else None
+        return (th.as_tensor(self.guide.advice, device=self.device), self.guidance_weight) if self.blend else None
 
     def _acting_mean(self, mean: th.Tensor, guidance: Any) -> th.Tensor:
         if not self.blend:
@@ -109,12 +114,12 @@ class HDSAC(GuidanceMixin, DSAC):
         return blend(mean, advice[:, :-1], advice[:, -1:] * weight)
 
     def _loss_weights(self) -> dict[str, Any]:
-        return {"blend": self.guidance_weight, "distillation": self.distillation * self._imitation_weight}
+        return {"blend": self.guidance_weight, "distillation": self.distillation * self.guidance_weight}
 
     def _actor_loss(
         self, batch: Any, mean: th.Tensor, log_std: th.Tensor, noise: th.Tensor, weights: dict[str, Any]
     ) -> tuple[th.Tensor, th.Tensor]:
-        if getattr(batch, "advice", None) is None:
+        if self.earn_trust or getattr(batch, "advice", None) is None:
             return super()._actor_loss(batch, mean, log_std, noise, weights)
         acting_mean = self._acting_mean(mean, (batch.advice, weights["blend"]))
         loss, log_prob = super()._actor_loss(batch, acting_mean, log_std, noise, weights)
@@ -127,9 +132,6 @@ class HDSAC(GuidanceMixin, DSAC):
         loss, (slope, _) = with_slopes(loss, mean, log_std)
         pull = slope.square().mean().sqrt()
         return loss + weights["distillation"] * pull * (given * matching_loss(mean, advised)).sum(), log_prob
-
-    def _excluded_save_params(self) -> list[str]:
-        return [*super()._excluded_save_params(), "_acting_advice"]
 
     def predict(
         self,

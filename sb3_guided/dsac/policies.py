@@ -9,10 +9,11 @@ from stable_baselines3.common.type_aliases import Schedule
 from stable_baselines3.sac.policies import SACPolicy
 
 from sb3_guided.dsac.networks import GaussianActor, GaussianCritic
+from sb3_guided.guidance.copies import GuidedPolicy
 from sb3_guided.nn.optimizer import FusedAdam
 
 
-class DSACPolicy(SACPolicy):
+class DSACPolicy(GuidedPolicy, SACPolicy):
     """SB3's ``SACPolicy`` with Gaussian critics and a target actor. Other parameters are those of ``SACPolicy``.
 
     :param layer_norm: Normalise each hidden layer of the critics

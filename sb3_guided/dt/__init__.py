@@ -3,6 +3,5 @@
 from sb3_guided.dt.dt_dqn import DTDQN
 from sb3_guided.dt.dt_ppo import DTPPO
 from sb3_guided.dt.dt_sac import DTSAC
-from sb3_guided.dt.warm_start import prefill
 
-__all__ = ["DTDQN", "DTPPO", "DTSAC", "prefill"]
+__all__ = ["DTDQN", "DTPPO", "DTSAC"]

@@ -17,6 +17,7 @@ from sb3_guided.common.q_learning import QLearner
 from sb3_guided.dt.policies import CnnDTDQNPolicy, DTDQNPolicy, MultiInputDTDQNPolicy
 from sb3_guided.dt.utility import UtilityMixin
 from sb3_guided.functional.prior import prior_loss
+from sb3_guided.guidance.q_learning import GuidedQLearning
 from sb3_guided.heuristics import Heuristic
 
 
@@ -27,8 +28,10 @@ class StockOrderReplayBuffer(GuidedReplayBuffer):
         return np.random.randint(self.size(), size=batch_size) * self.n_envs + np.random.randint(self.n_envs, size=batch_size)
 
 
-class DTDQN(UtilityMixin, GuidedReplayMixin, QLearner):
-    """DQN that acts on ``Q + weight * log(prior)``, and explores by ``prior ** weight``. ``predict`` never uses the prior.
+class DTDQN(UtilityMixin, GuidedQLearning, GuidedReplayMixin, QLearner):
+    """DQN that a heuristic guides while it trains. ``predict`` never uses the heuristic.
+
+    With ``earn_trust=False`` it acts on ``Q + weight * log(prior)``, and explores by ``prior ** weight``.
 
     It takes the parameters of :class:`DTPPO` for the heuristic, trust, the prior and the weight, and those of SB3's ``DQN``
     with their defaults.
@@ -47,6 +50,13 @@ class DTDQN(UtilityMixin, GuidedReplayMixin, QLearner):
     }
     action_space: spaces.Discrete
     default_buffer_class = StockOrderReplayBuffer
+    default_exploration_fraction = 0.1
+    schedule_defaults: ClassVar[dict[str, Any]] = {
+        "temperature": 0.5,
+        "prior_floor": 0.01,
+        "guidance_fraction": 0.8,
+        "distillation": 10.0,
+    }
 
     def __init__(
         self,
@@ -63,29 +73,38 @@ class DTDQN(UtilityMixin, GuidedReplayMixin, QLearner):
 
     def _setup_model(self) -> None:
         check_numbers(self, "distillation", 0)
-        if self.distillation:
+        if self.distillation and not self.earn_trust:
             self._require_stored_advice("distillation=0")
         super()._setup_model()
-
-    def _update_schedules(self) -> None:
-        super()._update_schedules()
-        self.guidance_weight = self.clock.fade(1.0, 0.0, self.guidance_fraction)
 
     def _sample_action(
         self, learning_starts: int, action_noise: ActionNoise | None = None, n_envs: int = 1
     ) -> tuple[np.ndarray, np.ndarray]:
-        bias = self._bias()
+        self.guide.ask(self._last_obs)
+        if self.guide.racing:
+            rate = 1.0 if self.clock.steps < learning_starts else self.exploration_rate
+            exploring = np.random.random(n_envs) < self.guide.exploration_rates(np.full(n_envs, rate), rho=0.95)
+            greedy = 0 if exploring.all() else self._best_actions(self.guide.bias())
+            actions = self.guide.overrule(np.where(exploring, np.random.randint(self.action_space.n, size=n_envs), greedy))
+            return actions, actions
+        bias = self._prior_bias()
         if self.clock.steps >= learning_starts and np.random.rand() >= self.exploration_rate:
-            obs = obs_as_tensor(self._last_obs, self.device)  # type: ignore[arg-type]
-            actions = (self.updates.act(self.q_net, self.q_net, obs).cpu().numpy() + bias).argmax(axis=1)
+            actions = self._best_actions(bias)
         elif bias.any():
             actions = np.random.gumbel(bias).argmax(axis=1)
         else:
             actions = np.array([self.action_space.sample() for _ in range(n_envs)])
         return actions, actions
 
+    def _best_actions(self, bias: np.ndarray) -> np.ndarray:
+        obs = obs_as_tensor(self._last_obs, self.device)  # type: ignore[arg-type]
+        return (self.updates.act(self.q_net, self.q_net, obs).cpu().numpy() + bias).argmax(axis=1)
+
+    def _advice_to_store(self) -> np.ndarray:
+        return self.guide.advice if self.guide.racing else self._prior
+
     def _loss_weights(self) -> dict[str, Any]:
-        return {"distillation": self.distillation * self._imitation_weight}
+        return {"distillation": self.distillation * self.guidance_weight}
 
     def _loss(self, batch: Any, values: th.Tensor, weights: dict[str, Any]) -> th.Tensor:
         """DQN's loss, and the pull towards the prior."""
@@ -93,7 +112,7 @@ class DTDQN(UtilityMixin, GuidedReplayMixin, QLearner):
             target = batch.rewards + self._discounts(batch) * self.q_net_target(batch.next_observations).amax(1, keepdim=True)
         taken = values.gather(1, batch.actions.long())
         loss = th.nn.functional.smooth_l1_loss(taken, target, reduction="none").squeeze(1)
-        if getattr(batch, "advice", None) is None or not (self.distillation and self.updates.might(weights["distillation"])):
+        if getattr(batch, "advice", None) is None or self.earn_trust or not self.updates.might(weights["distillation"]):
             return loss
         with th.no_grad():
             temperature = self.TEMPERATURE * values.abs().mean() + 1e-9

@@ -10,23 +10,25 @@ from stable_baselines3.sac.policies import SACPolicy
 
 from sb3_guided.buffers import GuidedReplayMixin
 from sb3_guided.common.checks import check_numbers
-from sb3_guided.dt.warm_start import play
-from sb3_guided.guidance.saved_heuristic import HeuristicMixin
-from sb3_guided.guidance.trust import Trust
-from sb3_guided.heuristics import Heuristic
+from sb3_guided.guidance.mixin import GuidedAlgorithm
+from sb3_guided.guidance.race import RULE
+from sb3_guided.heuristics import Advisor, Heuristic
 
 
-class DTSAC(HeuristicMixin, GuidedReplayMixin, SAC):
-    """SB3's ``SAC``, whose first ``learn`` starts with :func:`prefill`. Those steps are part of its ``total_timesteps``.
+class DTSAC(GuidedAlgorithm, GuidedReplayMixin, SAC):
+    """SB3's ``SAC``, which a controller starts off. Its steps are part of the first ``learn``'s ``total_timesteps``.
 
     :param heuristic: A function from an observation to an action, or any other form of the heuristic contract
     :param heuristic_kwargs: Arguments for a heuristic that is a class or a factory
-    :param earn_trust: Put the heuristic on trial, and use it only as far as it helps. If not, it plays all of the prefill
-    :param prefill_steps: How many steps the heuristic plays. It is 1,000 if neither amount is given
+    :param earn_trust: Copy the rule into the policy, and let returns decide how much the copy counts. If not, the
+        heuristic only plays the prefill, and updates start after it
+    :param prefill_steps: How many steps the heuristic plays first. If neither amount is given, it plays one episode
+        with ``earn_trust``, and 1,000 steps without
     :param prefill_episodes: Or how many episodes. With 0, this is SAC without any warm-up: the paper's SAC*
     """
 
     action_kind = spaces.Box
+    action_space: spaces.Box
 
     def __init__(
         self,
@@ -40,36 +42,45 @@ class DTSAC(HeuristicMixin, GuidedReplayMixin, SAC):
         prefill_episodes: int | None = None,
         **kwargs: Any,
     ):
-        self.heuristic = heuristic
-        self.heuristic_kwargs = heuristic_kwargs
-        self.earn_trust = earn_trust
         self.prefill_steps = prefill_steps
         self.prefill_episodes = prefill_episodes
         self.prefilled = False
-        super().__init__(policy, env, **kwargs)
-        if heuristic is not None:
-            self._make_advisor()
+        super().__init__(policy, env, heuristic, heuristic_kwargs=heuristic_kwargs, earn_trust=earn_trust, **kwargs)
 
     def _setup_model(self) -> None:
         check_numbers(self, "prefill_steps prefill_episodes", 0, whole=True, optional=True)
         if self.prefill_steps is not None and self.prefill_episodes is not None:
             raise ValueError("Give either prefill_steps or prefill_episodes, and set the other to None (null in YAML).")
+        if self.checkpoint_format == 1 and self.prefilled:  # it has been plain SAC ever since its prefill
+            self.earn_trust = False
         super()._setup_model()
 
-    def _setup_learn(self, *args: Any, **kwargs: Any) -> Any:
-        advisor = None if self.prefilled else self._make_advisor()
-        total_timesteps, callback = super()._setup_learn(*args, **kwargs)
-        if advisor is not None:
-            default = min(1000, self.buffer_size // 2) if self.prefill_episodes is None else 0
-            n_steps = min(default if self.prefill_steps is None else self.prefill_steps, total_timesteps - self.num_timesteps)
-            self.trust = Trust() if self.earn_trust else None
-            endings = play(self, advisor, n_steps, self.prefill_episodes or 0, self.trust)
-            self._update_info_buffer(endings, np.ones(len(endings), dtype=bool))
-            self.prefilled = True
-        self.learning_starts = 0  # the Zoo's -i passes it anew
-        return total_timesteps, callback
+    def _make_advisor(self, n_envs: int | None = None) -> Advisor:
+        if self.prefilled and not self.earn_trust:  # it is no longer needed, so its code may be gone
+            return Advisor(lambda obs: None, self.action_space, n_envs or self.n_envs)
+        return super()._make_advisor(n_envs)
 
-    def dump_logs(self) -> None:
-        if self.trust:
-            self.trust.record(self.logger)
-        super().dump_logs()
+    def _setup_learn(self, *args: Any, **kwargs: Any) -> Any:
+        if not self.earn_trust:
+            self.learning_starts = 0  # the Zoo's -i passes it anew
+        return super()._setup_learn(*args, **kwargs)
+
+    def _sample_action(self, *args: Any, **kwargs: Any) -> tuple[np.ndarray, np.ndarray]:
+        default = 0 if self.earn_trust or self.prefill_episodes is not None else min(1000, self.buffer_size // 2)
+        n_steps = default if self.prefill_steps is None else self.prefill_steps
+        self.prefilled |= self.clock.steps >= n_steps and self._episode_num >= (self.prefill_episodes or 0)
+        if self.prefilled and not self.guide.racing:
+            self.guide.pass_step()
+            return super()._sample_action(*args, **kwargs)
+        self.guide.ask(self._last_obs)
+        if not self.guide.racing:
+            scaled = self.guide.follow().reshape(self.n_envs, *self.action_space.shape)
+        else:
+            if not self.prefilled:
+                self.guide.stints.hand_to(RULE)
+            scaled = self.guide.steer(self._own_actions(*args, **kwargs))
+        return self.policy.unscale_action(scaled), scaled
+
+    def train(self, *args: Any, **kwargs: Any) -> None:
+        if self.prefilled or self.earn_trust:
+            super().train(*args, **kwargs)

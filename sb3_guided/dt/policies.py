@@ -8,6 +8,7 @@ from stable_baselines3.common.policies import ActorCriticCnnPolicy, ActorCriticP
 from stable_baselines3.dqn.policies import CnnPolicy, DQNPolicy, MultiInputPolicy, QNetwork
 from torch.distributions import Categorical
 
+from sb3_guided.guidance.copies import GuidedPolicy
 from sb3_guided.nn.mlp import Mlp, QuickModes
 from sb3_guided.nn.optimizer import FusedAdam
 
@@ -47,7 +48,7 @@ class QuickQNetwork(QuickModes, QNetwork):
     pass
 
 
-class DTDQNPolicy(DQNPolicy):
+class DTDQNPolicy(GuidedPolicy, DQNPolicy):
     """:param mixed_precision: Compute the wide layers of updates in bfloat16 on CPUs that have it"""
 
     def __init__(
@@ -73,7 +74,7 @@ class MultiInputDTDQNPolicy(DTDQNPolicy, MultiInputPolicy):
     pass
 
 
-class DTPPOPolicy(QuickModes, ActorCriticPolicy):
+class DTPPOPolicy(QuickModes, GuidedPolicy, ActorCriticPolicy):
     def __init__(self, *args: Any, optimizer_class: type[th.optim.Optimizer] = FusedAdam, **kwargs: Any):
         if optimizer_class is FusedAdam and kwargs.get("optimizer_kwargs") is None:
             kwargs["optimizer_kwargs"] = {"eps": 1e-5}  # as SB3 sets it for Adam

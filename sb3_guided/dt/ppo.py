@@ -14,11 +14,12 @@ from stable_baselines3.common.utils import explained_variance, obs_as_tensor
 from stable_baselines3.common.vec_env import VecEnv
 
 from sb3_guided.common.updates import UpdateMixin
+from sb3_guided.common.watch import WatchMixin
 from sb3_guided.dt.policies import BiasedCategorical, CnnDTPPOPolicy, DTPPOPolicy, MultiInputDTPPOPolicy
 from sb3_guided.functional.ppo import approximate_kl, clipped_loss
 
 
-class BiasedPPO(UpdateMixin, PPO):
+class BiasedPPO(UpdateMixin, WatchMixin, PPO):
     """SB3's ``PPO`` for ``Discrete`` actions. Each step's :meth:`_bias` joins its logits, in acting and in updates."""
 
     policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {
@@ -38,41 +39,49 @@ class BiasedPPO(UpdateMixin, PPO):
         self._drawn = indices
         return get_samples(indices, *args)
 
-    def _bias(self) -> np.ndarray:
+    def _bias(self, logits: np.ndarray) -> np.ndarray:
         """``(n_envs, n_actions)``, for the envs' current observations. It is called once per step."""
         raise NotImplementedError
 
     def _count_updates(self, n_timesteps: int) -> float:
         return n_timesteps * self.n_epochs / self.batch_size
 
-    def collect_rollouts(
-        self, env: VecEnv, callback: BaseCallback, rollout_buffer: RolloutBuffer, n_rollout_steps: int
-    ) -> bool:
+    def collect_rollouts(self, *args: Any, **kwargs: Any) -> bool:
+        return self._watching(partial(self._collect, *args, **kwargs))
+
+    def _collect(self, env: VecEnv, callback: BaseCallback, rollout_buffer: RolloutBuffer, n_rollout_steps: int) -> bool:
         """As in SB3, but values and log-probabilities are worked out afterwards, for many steps at once."""
         self.policy.set_training_mode(False)
         rollout_buffer.reset()
         biases, unknown = [], th.zeros(self.n_envs)
         callback.on_rollout_start()
         for n_steps in range(n_rollout_steps):  # noqa: B007  # callbacks read it
-            biases.append(self._bias())
             obs_tensor = obs_as_tensor(self._last_obs, self.device)  # type: ignore[arg-type]
-            logits = self.updates.act(self._logits, self.policy, obs_tensor).cpu().numpy() + biases[-1]
+            logits = self.updates.act(self._logits, self.policy, obs_tensor).cpu().numpy()
+            biases.append(self._bias(logits))
             # A race of exponential clocks, with the draws that torch.multinomial would make.
-            clipped_actions = actions = (logits - np.log(th.empty(logits.shape).exponential_().numpy())).argmax(axis=1)
+            clipped_actions = actions = (logits + biases[-1] - np.log(th.empty(logits.shape).exponential_().numpy())).argmax(
+                axis=1
+            )
             new_obs, rewards, dones, infos = env.step(clipped_actions)
             self.num_timesteps += env.num_envs
             callback.update_locals(locals())
             if not callback.on_step():
                 return False
             self._update_info_buffer(infos, dones)
+            cut_off = self._lost_track
             for index in dones.nonzero()[0]:
                 if infos[index].get("TimeLimit.truncated") and (last := infos[index].get("terminal_observation")) is not None:
                     rewards[index] += self.gamma * self._values(self.policy.obs_to_tensor(last)[0]).item()
+            if cut_off:
+                rewards += self.gamma * ~dones * self._values(obs_as_tensor(new_obs, self.device)).cpu().numpy()[:, 0]  # type: ignore[arg-type]
             rollout_buffer.add(self._last_obs, actions[:, None], rewards, self._last_episode_starts, unknown, unknown)  # type: ignore[arg-type]
             self._last_obs, self._last_episode_starts = new_obs, dones  # type: ignore[assignment]
+            if cut_off:
+                self._reset_envs()
         self._evaluate_rollout(rollout_buffer, np.array(biases, dtype=np.float32))
-        values = self._values(obs_as_tensor(new_obs, self.device))  # type: ignore[arg-type]
-        rollout_buffer.compute_returns_and_advantage(last_values=values, dones=dones)
+        values = self._values(obs_as_tensor(self._last_obs, self.device))  # type: ignore[arg-type]
+        rollout_buffer.compute_returns_and_advantage(last_values=values, dones=self._last_episode_starts)  # type: ignore[arg-type]
         callback.update_locals(locals())
         callback.on_rollout_end()
         return True

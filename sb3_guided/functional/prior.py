@@ -3,6 +3,16 @@
 import numpy as np
 import torch as th
 
+#: However many actions the advice passes over, together they weigh no more than this many would.
+MAX_CROWD = 9
+
+
+def crowd_out(weights: np.ndarray, passed_over: np.ndarray) -> np.ndarray:
+    """Lower the weights of the actions that were passed over, if they are so many that the advice would drown among them."""
+    if weights.shape[-1] <= MAX_CROWD + 1:
+        return weights
+    return np.where(passed_over, weights * MAX_CROWD / np.maximum(passed_over.sum(axis=-1, keepdims=True), MAX_CROWD), weights)
+
 
 def prior(utilities: np.ndarray, temperature: float, floor: float) -> np.ndarray:
     """``softmax(utilities / temperature)``, where no action is less than ``floor`` times as likely as the best one.
@@ -12,6 +22,7 @@ def prior(utilities: np.ndarray, temperature: float, floor: float) -> np.ndarray
     odds = np.exp((utilities - utilities.max(axis=-1, keepdims=True)) / temperature)
     given = odds.min(axis=-1, keepdims=True) < 1
     np.maximum(odds, max(floor, 1e-30), out=odds)
+    odds = crowd_out(odds, odds == odds.min(axis=-1, keepdims=True))
     return (odds * (given / odds.sum(axis=-1, keepdims=True))).astype(np.float32)
 
 

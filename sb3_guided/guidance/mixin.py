@@ -1,98 +1,214 @@
-"""Connects an SB3 algorithm to a heuristic that it asks at every step."""
+"""Connects an SB3 algorithm to a :class:`Guide`."""
 
 import warnings
-from collections import deque
-from typing import Any
+from copy import copy
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
+import torch as th
+from gymnasium import spaces
+from stable_baselines3.common.type_aliases import GymEnv
+from stable_baselines3.common.utils import obs_as_tensor
+from stable_baselines3.common.vec_env import VecEnv
 
+from sb3_guided.buffers import GuidedReplayBuffer
+from sb3_guided.common.checks import check_numbers, refuse_raw_minigrid
 from sb3_guided.common.clock import ClockMixin
-from sb3_guided.guidance.consultation import Consultation
-from sb3_guided.guidance.saved_heuristic import HeuristicMixin
-from sb3_guided.guidance.trust import Trust
-from sb3_guided.heuristics.advice import storable
+from sb3_guided.common.scaling import ScalingMixin
+from sb3_guided.guidance.copies import GuidedPolicy
+from sb3_guided.guidance.guide import Guide, Record
+from sb3_guided.guidance.race import COPY, FREE, Race
+from sb3_guided.guidance.saved_heuristic import is_same, pickle_small, restore
+from sb3_guided.guidance.verdict import Verdict
+from sb3_guided.guidance.window import Window
+from sb3_guided.heuristics import Advisor, Heuristic, HeuristicError
+
+SelfGuided = TypeVar("SelfGuided", bound="GuidedAlgorithm")
 
 
-class GuidanceMixin(HeuristicMixin, ClockMixin):
-    """Keeps a :class:`Consultation` in step with the algorithm's envs."""
+class GuidedAlgorithm(ClockMixin, ScalingMixin):
+    """Holds a heuristic and its :attr:`guide`, and keeps that in step with the envs. A subclass asks it on each step."""
 
-    #: What the schedule allows. Trust decides in which episodes advice acts, and whether it is imitated.
+    action_kind: ClassVar[type] = spaces.Discrete
+    #: Whether the learner can act within a :class:`Window`. Its critics then have to see actions through that too.
+    takes_window: ClassVar[bool] = False
+    #: The parameters that only a fixed schedule uses, with their defaults.
+    schedule_defaults: ClassVar[dict[str, Any]] = {}
+    policy_mixin = GuidedPolicy
+    guide: Guide
+    heuristic: Heuristic | None = None
+    #: How much the heuristic counts: what the schedule allows, or else ``trust.level``.
     guidance_weight = 1.0
-    #: The advice for the current step, as a replay buffer holds it.
-    _advice: np.ndarray
-    _consultation: Consultation | None = None
+    _was_given_weights = False
+
+    def __init__(
+        self,
+        policy: Any,
+        env: GymEnv | str,
+        heuristic: Heuristic | None = None,
+        *,
+        heuristic_kwargs: dict[str, Any] | None = None,
+        earn_trust: bool = True,
+        **kwargs: Any,
+    ):
+        refuse_raw_minigrid(env)
+        self.heuristic = heuristic
+        self.heuristic_kwargs = heuristic_kwargs
+        self.earn_trust = earn_trust
+        self._saved_heuristic: str | None = None
+        self._record: Record | None = None
+        #: The heuristic that the record is of, with its arguments.
+        self._known: Any = None
+        super().__init__(policy, env, **kwargs)
+        if heuristic is not None:
+            self._make_advisor()
+        changed = [name for name, default in self.schedule_defaults.items() if getattr(self, name) not in (default, 0)]
+        if changed and self.earn_trust:
+            warnings.warn(f"{', '.join(changed)}: only the fixed schedule of earn_trust=False uses this.", stacklevel=3)
+
+    @classmethod
+    def _wrap_env(cls, env: GymEnv, verbose: int = 0, monitor_wrapper: bool = True) -> VecEnv:
+        # SB3 calls this just before its own check of the action space, which names no remedy.
+        wrapped = super()._wrap_env(env, verbose, monitor_wrapper)
+        space = wrapped.action_space
+        if not isinstance(space, cls.action_kind):
+            raise ValueError(
+                f"{cls.__name__} needs {cls.action_kind.__name__} actions, not {space}. For Discrete ones use HC51, DTPPO or "
+                "DTDQN, and for a Box use HDSAC or DTSAC. Wrap any other kind into one of these."
+            )
+        return wrapped
 
     @property
-    def _imitation_weight(self) -> float:
-        return self.guidance_weight if self.trust is None or self.trust.earned else 0.0
+    def trust(self) -> Race | None:
+        """The race, once training with ``earn_trust`` has begun. Its ``level`` is how much the rule counts in ``predict``."""
+        return self._record.race if self._record else None
+
+    def verdict(self) -> Verdict:
+        """How the policy alone compares with the rule, by the episodes that each played during training."""
+        if not self.earn_trust:
+            raise ValueError(
+                "A verdict needs earn_trust=True, under which the rule and the policy each play episodes alone. "
+                "On a fixed schedule, compare check_heuristic with evaluate_policy."
+            )
+        return (self._record or Record(Race())).verdict()
 
     def _setup_model(self) -> None:
-        super()._setup_model()  # type: ignore[safe-super]
-        self._recent_advice: deque[np.ndarray] = deque(maxlen=max(1000 // self.n_envs, 1))
+        check_numbers(self, "schedule_timesteps", 1, optional=True)
+        vars(self).pop("trust", None)  # the trial in a checkpoint of 0.1.0
+        if getattr(self, "guidance_fraction", None) == 0:
+            self.earn_trust = False
+        super()._setup_model()
+        self.guide = Guide(self.policy, None, self.n_envs)
+
+    def _make_advisor(self, n_envs: int | None = None) -> Advisor:
+        if self._saved_heuristic is not None:
+            self.heuristic, self.heuristic_kwargs, same = restore(self._saved_heuristic, self.heuristic, self.heuristic_kwargs)
+            self._saved_heuristic, self._known = None, (self.heuristic, copy(self.heuristic_kwargs)) if same else None
+        if self.heuristic is None:
+            raise HeuristicError(
+                f"{type(self).__name__} needs a heuristic. Pass heuristic= to the constructor or to load(), "
+                "or to the Zoo: -params heuristic:\"'my_module.my_rule'\"."
+            )
+        return Advisor(self.heuristic, self.action_space, n_envs or self.n_envs, self.heuristic_kwargs)
+
+    def prepare_guide(self) -> None:
+        """Make :attr:`guide` fit the heuristic, the policy and the settings as they now are."""
+        self._advisor, guide = self._make_advisor(), self.guide
+        if not (self._known and is_same((self.heuristic, self.heuristic_kwargs), self._known)):
+            self._record, self._known, guide.consultation = None, (self.heuristic, copy(self.heuristic_kwargs)), None
+        if not self.earn_trust:
+            self._record = None
+            if self.policy.rule_copy:
+                self.policy.rule_copy.dial.rung = FREE
+        elif self._record is None or self.policy.rule_copy is None:
+            untrained = self._n_updates == 0 and not self._was_given_weights
+            self._record = Record(Race(COPY if untrained else FREE), Window() if untrained and self.takes_window else None)
+        if (
+            guide.record is not self._record
+            or guide.n_envs != self.n_envs
+            or (guide.racing and guide.copy is not self.policy.rule_copy)
+        ):
+            self.guide = Guide(self.policy, self._record, self.n_envs, getattr(self, "updates", None))
 
     def _setup_learn(self, *args: Any, **kwargs: Any) -> Any:
         just_ran_out = self.clock.length <= self.clock.steps < 2 * self.clock.length
-        if just_ran_out and self.guidance_weight == 0 and self.schedule_timesteps is None:
+        if just_ran_out and self.guidance_weight == 0 and self.schedule_timesteps is None and not self.earn_trust:
             warnings.warn(
                 f"Guidance faded within the first {self.clock.length:,} steps, and stays off. To train in pieces, set "
                 "schedule_timesteps to their total. To be guided anew, call restart_schedules().",
                 stacklevel=5,
             )
-        if not self.earn_trust:
-            self.trust = None
-        elif self.trust is None or self.clock.steps == 0:
-            self.trust, self._consultation = Trust(), None
-        consultation = self._consultation
-        if consultation is None or consultation.advisor.heuristic is not self.heuristic or consultation.missed_a_step:
+        self.prepare_guide()
+        if self.guide.consultation is None:
             self._last_obs = None  # a heuristic may have state, so it cannot join an episode halfway
-        previous_obs, advisor = self._last_obs, self._make_advisor()
-        total_timesteps, self._callback = super()._setup_learn(*args, **kwargs)
-        if self._last_obs is not previous_obs:
-            assert self.env is not None
-            self._consultation = Consultation(advisor, self.env, self.trust)
-        return total_timesteps, self._callback
+        return super()._setup_learn(*args, **kwargs)
 
-    def _ask_heuristic(self) -> np.ndarray:
-        """Set ``_advice`` for the envs' current observations, and return the part of it to act on. Call it once per step."""
-        assert self._consultation is not None
-        trial = self._consultation.trial
-        if trial and not self.guidance_weight:
-            trial.close()
-        self._advice = self._to_store(self._consultation.ask(self._last_obs))
-        self._recent_advice.append(self._advice)
-        return self._advice * trial.guided[:, None] if trial else self._advice
+    def _on_reset(self) -> None:
+        super()._on_reset()
+        assert self.env is not None
+        self.guide.begin(self._advisor, self.env)
+        self._update_schedules()
 
-    def _to_store(self, advice: np.ndarray) -> np.ndarray:
-        """What an update needs of the advice: a row per env, in which zeros mean none."""
-        return storable(advice, self.action_space)  # type: ignore[arg-type]
+    def learn(self: SelfGuided, *args: Any, **kwargs: Any) -> SelfGuided:
+        super().learn(*args, **kwargs)
+        if self.verbose and self.earn_trust:
+            print(self.verdict())
+        return self
 
-    def _update_info_buffer(self, infos: list[dict[str, Any]], dones: np.ndarray | None = None) -> None:
-        assert self._consultation is not None and dones is not None
-        regions = self.trust.bad_regions if self.trust else []
-        n_known = len(regions)
-        # SB3 shows the rewards to the callback, and to no hook that on-policy and off-policy algorithms share.
-        self._consultation.note_step(self._callback.locals["rewards"], dones, infos)
-        if len(regions) > n_known:
-            self._advice = np.zeros_like(self._advice)
-            self._forget_advice()
-        super()._update_info_buffer(infos, dones)
+    def _update_schedules(self) -> None:
+        super()._update_schedules()
+        self.guidance_weight = self._record.race.level if self.earn_trust and self._record else self._scheduled_weight()
+
+    def _scheduled_weight(self) -> float:
+        """The guidance weight under ``earn_trust=False``."""
+        return 1.0
+
+    def _own_actions(self: Any, learning_starts: int, action_noise: Any = None, n_envs: int = 1) -> np.ndarray:
+        """For a stock learner with ``Box`` actions: what its ``_sample_action`` would store, were there no copy."""
+        if self.clock.steps < learning_starts:
+            return np.random.uniform(-1, 1, (n_envs, *self.action_space.shape))
+        with th.no_grad():
+            own = self.policy.own_action(obs_as_tensor(self._last_obs, self.device), deterministic=False).cpu().numpy()
+        return np.clip(own.reshape(n_envs, *self.action_space.shape) + (action_noise() if action_noise else 0), -1, 1)
+
+    def _on_env_step(self, rewards: np.ndarray, dones: np.ndarray, infos: list[dict[str, Any]]) -> None:
+        super()._on_env_step(rewards, dones, infos)
+        self.guide.observe(rewards, dones, infos)
+
+    def _store_transition(self, replay_buffer: Any, *args: Any) -> None:
+        super()._store_transition(replay_buffer, *args)  # type: ignore[misc]
+        if isinstance(replay_buffer, GuidedReplayBuffer):
+            replay_buffer.attach_advice(self._advice_to_store())
+
+    def _advice_to_store(self) -> np.ndarray:
+        return self.guide.advice
 
     def restart_schedules(self) -> None:
+        """Let the next ``learn`` explore and be guided from the start, with no record and none of the stored advice."""
         super().restart_schedules()
-        self._forget_advice()
+        self._record = None
+        if isinstance(buffer := getattr(self, "replay_buffer", None), GuidedReplayBuffer):
+            buffer.advice = None
 
-    def _forget_advice(self) -> None:
-        """Make sure that no advice from before now is imitated."""
-        if hasattr(buffer := getattr(self, "replay_buffer", None), "advice"):
-            buffer.advice = None  # type: ignore[union-attr]
+    def set_parameters(self, *args: Any, **kwargs: Any) -> None:
+        super().set_parameters(*args, **kwargs)
+        self._was_given_weights = True
 
     def dump_logs(self, *args: Any) -> None:
         self.logger.record("guidance/weight", self.guidance_weight)
-        if self.trust:
-            self.trust.record(self.logger)
-        if self._recent_advice:
-            self.logger.record("guidance/advice_rate", float(np.concatenate(self._recent_advice).any(axis=1).mean()))
+        self.guide.log(self.logger)
         super().dump_logs(*args)
 
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        """The heuristic goes in as an opaque string, so that the file loads and predicts where its code is missing."""
+        before = self._saved_heuristic
+        if self.heuristic is not None:
+            self._saved_heuristic = pickle_small((self.heuristic, self.heuristic_kwargs))
+        try:
+            super().save(*args, **kwargs)
+        finally:
+            self._saved_heuristic = before
+
     def _excluded_save_params(self) -> list[str]:
-        return [*super()._excluded_save_params(), "_consultation", "_callback", "_advice", "_recent_advice"]
+        own = ["heuristic", "heuristic_kwargs", "guide", "_advisor", "_known", "_was_given_weights"]
+        return [*super()._excluded_save_params(), *own]

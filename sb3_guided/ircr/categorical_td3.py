@@ -27,8 +27,8 @@ class CategoricalTD3(UpdateMixin, IRCRTD3):
     def __init__(
         self, *args: Any, v_min: float = 0.0, v_max: float | None = None, compile_updates: CompileMode = "auto", **kwargs: Any
     ):
-        self.v_min, self.v_max, self.compile_updates = v_min, v_max, compile_updates
-        super().__init__(*args, **kwargs)
+        self.v_min, self.v_max = v_min, v_max
+        super().__init__(*args, compile_updates=compile_updates, **kwargs)
 
     def _setup_model(self) -> None:
         self.policy_kwargs = {"n_atoms": 51, **self.policy_kwargs}

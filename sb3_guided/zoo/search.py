@@ -28,8 +28,6 @@ def sample_c51(trial: Any, n_actions: int, n_envs: int, additional_args: dict[st
 
 def sample_hc51(trial: Any, n_actions: int, n_envs: int, additional_args: dict[str, Any]) -> dict[str, Any]:
     trial.suggest_float("rho_max", 0.6, 0.99)
-    trial.suggest_float("distillation", 0.1, 8.0, log=True)
-    trial.suggest_float("guidance_fraction", 0.1, 0.9)
     return sample_c51(trial, n_actions, n_envs, additional_args)
 
 
@@ -42,23 +40,14 @@ def _sample_actor_critic(trial: Any, n_actions: int, n_envs: int, additional_arg
     return convert(trial.params)
 
 
-def sample_hdsac(trial: Any, *args: Any) -> dict[str, Any]:
-    trial.suggest_float("advice_noise", 0.01, 0.5, log=True)
-    trial.suggest_float("distillation", 0.3, 10.0, log=True)
-    trial.suggest_float("guidance_fraction", 0.1, 0.9)
-    return _sample_actor_critic(trial, *args)
-
-
-def _sample_prior(trial: Any) -> None:
+def _sample_basics(trial: Any) -> None:
     trial.suggest_float("one_minus_gamma", 0.003, 0.1, log=True)
     trial.suggest_int("batch_size_pow", 5, 8)
     trial.suggest_float("learning_rate", 1e-4, 3e-3, log=True)
-    trial.suggest_float("temperature", 0.05, 2.0, log=True)
-    trial.suggest_float("guidance_fraction", 0.05, 0.9)
 
 
 def sample_dt_ppo(trial: Any, *args: Any) -> dict[str, Any]:
-    _sample_prior(trial)
+    _sample_basics(trial)
     trial.suggest_categorical("n_steps", [256, 512, 1024, 2048])
     trial.suggest_int("n_epochs", 2, 10)
     trial.suggest_float("ent_coef", 1e-4, 0.1, log=True)
@@ -66,10 +55,9 @@ def sample_dt_ppo(trial: Any, *args: Any) -> dict[str, Any]:
 
 
 def sample_dt_dqn(trial: Any, *args: Any) -> dict[str, Any]:
-    _sample_prior(trial)
+    _sample_basics(trial)
     trial.suggest_int("target_update_interval", 100, 5000, log=True)
     trial.suggest_float("exploration_fraction", 0.05, 0.6)
-    trial.suggest_float("distillation", 1.0, 100.0, log=True)
     return convert(trial.params)
 
 
@@ -77,7 +65,7 @@ SAMPLERS = {
     "c51": sample_c51,
     "hc51": sample_hc51,
     "dsac": _sample_actor_critic,
-    "hdsac": sample_hdsac,
+    "hdsac": _sample_actor_critic,
     "dt_ppo": sample_dt_ppo,
     "dt_dqn": sample_dt_dqn,
     **dict.fromkeys(("dt_sac", "ircr_sac", "ircr_td3", "ircr_c51"), _sample_actor_critic),

@@ -12,8 +12,8 @@ from tianshou.utils.net.common import Net
 from tianshou.utils.torch_utils import policy_within_training_step
 from timing import race_learning, use_one_core
 
-from sb3_guided import DSAC, DTDQN, DTPPO, HC51, HDSAC
-from sb3_guided.envs.classic import cartpole_utilities
+from sb3_guided import C51, DSAC, DTDQN, DTPPO, HC51, HDSAC
+from sb3_guided.envs.classic import cartpole_catch, cartpole_utilities
 from sb3_guided.envs.doorkey import rules
 from sb3_guided.envs.minigrid_views import FlatView
 from sb3_guided.envs.reacher import weak_pull
@@ -76,6 +76,14 @@ def main():
         name: DTPPO(heuristic=cartpole_utilities, **cartpole | how) for name, how in (("DTPPO", GUIDED), ("eager", EAGER))
     }
     race_learning("CartPole", {"SBX PPO": sbx.PPO(**cartpole), "PPO": PPO(**cartpole)} | models, 4096, rounds=5)
+
+    # What the race costs, once the copy's early lessons are over.
+    pole = COMMON | {"policy": "MlpPolicy", "env": "CartPole-v1", "compile_updates": False, "exploration_initial_eps": 0.02}
+    models = {"C51": C51(**pole), "HC51": HC51(heuristic=cartpole_catch, **pole).learn(10_000)}
+    race_learning("Default guidance, eager", models, 2000)
+    reacher |= {"compile_updates": True}
+    models = {"DSAC": DSAC(**reacher), "HDSAC": HDSAC(heuristic=weak_pull, **reacher).learn(2500)}
+    race_learning("Default guidance, compiled", models, 400)
 
 
 if __name__ == "__main__":

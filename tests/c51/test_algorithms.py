@@ -18,7 +18,9 @@ from sb3_guided import C51, HC51
 from tests.helpers import DEVICES, IMAGE, TINY, ToyEnv
 
 
-@pytest.fixture(params=[C51, partial(HC51, heuristic=lambda obs: 1, h_exploitation="product")], ids=["C51", "HC51"])
+@pytest.fixture(
+    params=[C51, partial(HC51, heuristic=lambda obs: 1, earn_trust=False, h_exploitation="product")], ids=["C51", "HC51"]
+)
 def algo(request):
     return request.param
 
@@ -118,10 +120,10 @@ def test_a_loaded_buffer_takes_the_models_settings(algo, tmp_path):
 
 def test_her():
     her = {"replay_buffer_class": HerReplayBuffer, "n_steps": 1, **TINY}
-    model = HC51("MultiInputPolicy", BitFlippingEnv(4), lambda obs: 0, distillation=0, **her).learn(100)
+    model = HC51("MultiInputPolicy", BitFlippingEnv(4), lambda obs: 0, **her).learn(100)
     assert model.support.low < -1
     with pytest.raises(ValueError, match="distillation=0"):
-        HC51("MultiInputPolicy", BitFlippingEnv(4), lambda obs: 0, **her)
+        HC51("MultiInputPolicy", BitFlippingEnv(4), lambda obs: 0, earn_trust=False, **her)
 
 
 @pytest.mark.parametrize(

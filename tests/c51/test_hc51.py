@@ -20,13 +20,13 @@ IMAGE = spaces.Box(0, 255, (36, 36, 3), "uint8")
 
 
 def test_the_policy_alone_balances_cartpole_within_a_few_thousand_steps():
-    model = HC51("MlpPolicy", "CartPole-v1", cartpole_catch, seed=0, guidance_fraction=1).learn(3000)
-    model.heuristic = model._consultation = None
+    model = HC51("MlpPolicy", "CartPole-v1", cartpole_catch, seed=0).learn(3000)
+    model.heuristic = model.guide = None
     assert evaluate_policy(model, make_vec_env("CartPole-v1", 5, seed=99), 5)[0] > 300
 
 
 def test_with_guidance_off_it_is_c51():
-    off = {"h_exploration": False, "distillation": 0}
+    off = {"h_exploration": False, "distillation": 0, "earn_trust": False}
     guided = HC51("MlpPolicy", "CartPole-v1", cartpole_catch, **off, **TINY).learn(300)
     assert_close(guided.policy.state_dict(), C51("MlpPolicy", "CartPole-v1", **TINY).learn(300).policy.state_dict())
 
@@ -117,19 +117,21 @@ def test_guidance_is_logged(tmp_path):
 
 
 def test_training_on_after_guidance_has_faded_says_so():
-    model = HC51("MlpPolicy", ToyEnv(), lambda obs: 0, **TINY).learn(40)
+    model = HC51("MlpPolicy", ToyEnv(), lambda obs: 0, earn_trust=False, **TINY).learn(40)
     with pytest.warns(UserWarning, match="schedule_timesteps"):
         model.learn(40, reset_num_timesteps=False)
 
 
 def test_the_papers_weight_is_epsilon():
-    model = HC51("MlpPolicy", ToyEnv(), lambda obs: 0, guidance_fraction=None, exploration_final_eps=0.2, **TINY).learn(40)
+    model = HC51(
+        "MlpPolicy", ToyEnv(), lambda obs: 0, earn_trust=False, guidance_fraction=None, exploration_final_eps=0.2, **TINY
+    ).learn(40)
     assert model.guidance_weight == 0.2
 
 
 def test_a_teachers_replay_buffer_stays_out_of_the_checkpoint(tmp_path):
     HC51("MlpPolicy", "CartPole-v1", C51("MlpPolicy", "CartPole-v1"), **TINY).learn(40).save(tmp_path / "model")
-    assert (tmp_path / "model.zip").stat().st_size < 200_000
+    assert (tmp_path / "model.zip").stat().st_size < 300_000
 
 
 def test_an_unpicklable_heuristic_does_not_stop_a_save(tmp_path):

@@ -82,9 +82,9 @@ def test_a_reward_of_nan_stops_training_before_it_spoils_the_weights(algo):
 def test_her():
     her = {"replay_buffer_class": HerReplayBuffer, "n_steps": 1, **TINY}
     env = BitFlippingEnv(2, continuous=True)
-    assert HDSAC("MultiInputPolicy", env, lambda obs: [1, -1], distillation=0, **her).learn(40)._n_updates == 20
+    assert HDSAC("MultiInputPolicy", env, lambda obs: [1, -1], **her).learn(40)._n_updates == 20
     with pytest.raises(ValueError, match="distillation=0"):
-        HDSAC("MultiInputPolicy", env, lambda obs: [1, -1], **her)
+        HDSAC("MultiInputPolicy", env, lambda obs: [1, -1], earn_trust=False, **her)
 
 
 @pytest.mark.parametrize("setting", [{"policy_delay": 0}, {"tau": "0.1"}, {"n_steps": 1.5}])

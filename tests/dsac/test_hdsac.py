@@ -45,14 +45,34 @@ def test_distillation_moves_the_advice_into_the_actor():
 
 
 def test_without_guidance_it_is_dsac():
-    guided = HDSAC("MlpPolicy", toy(), lambda obs: 27, guided_acting=False, distillation=0, **TINY).learn(40)
+    guided = HDSAC("MlpPolicy", toy(), lambda obs: 27, earn_trust=False, guided_acting=False, distillation=0, **TINY).learn(40)
     assert_close(guided.policy.state_dict(), DSAC("MlpPolicy", toy(), **TINY).learn(40).policy.state_dict(), atol=0, rtol=0)
 
 
 def test_guidance_goes_on_after_loading(tmp_path):
-    model = HDSAC("MlpPolicy", toy(length=10), lambda obs: 20, guidance_fraction=1, gradient_steps=0, **TINY)
+    model = HDSAC("MlpPolicy", toy(length=10), lambda obs: 20, earn_trust=False, guidance_fraction=1, gradient_steps=0, **TINY)
     model.learn(1000, StopTrainingOnMaxEpisodes(50)).save(tmp_path / "model")
     assert HDSAC.load(tmp_path / "model", toy()).learn(100).guidance_weight == pytest.approx(0.4, abs=0.005)
+
+
+def test_the_published_blend_acts_from_the_first_step():
+    env = toy()
+    HDSAC("MlpPolicy", env, lambda obs: 29, **PAPER | {"learning_starts": 200}).learn(200)
+    assert np.median(env.actions) == pytest.approx(29, abs=0.5)
+
+
+def test_exploration_keeps_to_the_scale_of_the_advice_and_widens_where_nothing_there_matters():
+    class Orders(ToyEnv):
+        def step(self, action):
+            self.reward = -abs(action[0] - 3 * self.latest[0]) * self.matters
+            return super().step(action)
+
+    largest = []
+    for Orders.matters in (1, 0):
+        env = Orders(None, spaces.Box(0, 3200, (1,)))
+        HDSAC("MlpPolicy", env, lambda obs: 3 * obs[0], gradient_steps=0, **TINY).learn(600)
+        largest.append(np.max(env.actions))
+    assert largest[0] < 200 and largest[1] > 2000
 
 
 def test_a_lasting_blend_is_what_predict_returns(tmp_path):

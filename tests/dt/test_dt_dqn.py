@@ -16,7 +16,9 @@ FIXED = TINY | {"earn_trust": False, "schedule_timesteps": 10**9}
 def test_with_no_weight_it_learns_what_dqn_learns(n_envs, n_steps):
     settings = TINY | {"n_steps": n_steps, "target_update_interval": 50, "exploration_fraction": 0.5, "learning_rate": 1e-3}
     env = lambda: make_vec_env("CartPole-v1", n_envs)  # noqa: E731
-    guided = DTDQN("MlpPolicy", env(), cartpole_utilities, guidance_fraction=0, **settings).learn(400)
+    guided = DTDQN(
+        "MlpPolicy", env(), cartpole_utilities, guidance_fraction=0, normalize_observations=False, **settings
+    ).learn(400)
     stock = DQN("MlpPolicy", env(), **settings).learn(400)
     th.testing.assert_close(guided.policy.state_dict(), stock.policy.state_dict())
 

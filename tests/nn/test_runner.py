@@ -26,7 +26,7 @@ def make(algo, **kwargs):
     if algo is CategoricalTD3:
         return algo("MlpPolicy", ToyEnv(spaces.Box(5, 9, (2, 2)), spaces.Box(0, 2, (2,)), 1.0), **TINY | settings)
     env = ToyEnv(MIXED, spaces.Box(0, 2, (1,)) if algo is HDSAC else None, reward=1.0)
-    sizes = {"n_steps": 16, "batch_size": 16, "n_epochs": 2, "seed": 0, "handover_steps": 0} if algo is DTPPO else TINY
+    sizes = {"n_steps": 16, "batch_size": 16, "n_epochs": 2, "seed": 0} if algo is DTPPO else TINY
     return algo("MultiInputPolicy", env, lambda obs: 1, earn_trust=False, guidance_fraction=0.8, **sizes | settings)
 
 

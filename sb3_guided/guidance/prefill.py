@@ -12,8 +12,11 @@ from sb3_guided.buffers import GuidedReplayBuffer
 from sb3_guided.buffers.episodes import EpisodeReplayBuffer
 from sb3_guided.buffers.interruption import interrupt_episodes
 from sb3_guided.common.checks import check_numbers
+from sb3_guided.common.clock import ClockMixin
+from sb3_guided.common.scaling import ScalingMixin
+from sb3_guided.common.watch import EnvWatch
 from sb3_guided.guidance.consultation import Consultation
-from sb3_guided.guidance.trust import Trust
+from sb3_guided.guidance.mixin import GuidedAlgorithm
 from sb3_guided.heuristics import Advisor, Heuristic
 from sb3_guided.heuristics.advice import follow, storable
 
@@ -53,37 +56,40 @@ def prefill(
     return model
 
 
-def play(
-    model: OffPolicyAlgorithm, advisor: Advisor, n_steps: int, n_episodes: int, trust: Trust | None = None
-) -> list[dict[str, Any]]:
-    """Play until both counts are reached, leave the envs reset, and return the last info of each finished episode.
-
-    :param trust: If given, some episodes are random controls, and play stops once the heuristic has failed its trial
-    """
+def play(model: OffPolicyAlgorithm, advisor: Advisor, n_steps: int, n_episodes: int) -> None:
+    """Play until both counts are reached, and leave the envs reset."""
     env, buffer = model.env, model.replay_buffer
     assert env is not None and buffer is not None
     capacity = buffer.buffer_size * buffer.n_envs
     if max(n_steps, n_episodes) > capacity:
         raise ValueError(f"The replay buffer holds {capacity:,} steps. Prefill less than that, or raise buffer_size.")
     rng = np.random.default_rng(np.random.randint(2**31))
-    start, endings = model.num_timesteps, list[dict[str, Any]]()
+    start, n_ended = model.num_timesteps, 0
     n_usable, lengths = 0, np.zeros(env.num_envs, dtype=int)
+    if isinstance(model, GuidedAlgorithm) and model.heuristic is not None:
+        model.prepare_guide()
+        model.guide.consultation = None
     _restart(model)
-    consultation = Consultation(advisor, env, trust)
+    consultation, watch = Consultation(advisor, env), EnvWatch(env, model._last_obs)
     try:
-        while (n_usable < n_steps or len(endings) < n_episodes) and not (trust and trust.failed):
+        while n_usable < n_steps or n_ended < n_episodes:
             if model.num_timesteps - start >= capacity:
                 raise ValueError(
-                    f"Only {len(endings)} episodes had ended when the replay buffer was full. "
+                    f"Only {n_ended} episodes had ended when the replay buffer was full. "
                     "Prefill less, raise buffer_size, or give the env a time limit."
                 )
             advice = consultation.ask(model._last_obs)
-            acted_on = advice.copy()
-            if consultation.trial:
-                acted_on[~consultation.trial.guided] = consultation.no_advice
-            actions = np.array([follow(row, advisor.action_space, rng) for row in acted_on])
+            actions = np.array([follow(row, advisor.action_space, rng) for row in advice])
+            if isinstance(model, ScalingMixin):
+                model._note_observations(model._last_obs)
+            if isinstance(model, GuidedAlgorithm):
+                normalizer = model.get_vec_normalize_env()
+                model.guide.teach(
+                    normalizer.old_obs if normalizer else model._last_obs, storable(advice, advisor.action_space), normalizer
+                )
             new_obs, rewards, dones, infos = env.step(actions)
-            consultation.note_step(rewards, dones, infos)
+            watch.check(new_obs, rewards, dones, infos)
+            consultation.note_step(dones, infos)
             stored = model.policy.scale_action(actions) if isinstance(model.action_space, spaces.Box) else actions
             # Not the model's own method: a guided one would attach the advice of its own heuristic.
             OffPolicyAlgorithm._store_transition(model, buffer, stored, new_obs, rewards, dones, infos)  # type: ignore[arg-type]
@@ -93,14 +99,15 @@ def play(
             lengths = (lengths + 1) * ~dones
             # Such a buffer never samples an episode that was cut off.
             n_usable = model.num_timesteps - start - (lengths.sum() if isinstance(buffer, EpisodeReplayBuffer) else 0)
-            endings += [infos[index] for index in dones.nonzero()[0]]
+            n_ended += int(dones.sum())
     finally:
         model._last_obs = None
         interrupt_episodes(buffer)
     _restart(model)
-    model._episode_num += len(endings)
+    model._episode_num += n_ended
     model.learning_starts = 0
-    return endings
+    if isinstance(model, ClockMixin):
+        model.clock.prefilled += model.num_timesteps - start
 
 
 def _restart(model: OffPolicyAlgorithm) -> None:

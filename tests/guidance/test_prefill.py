@@ -55,7 +55,7 @@ def test_many_envs_dict_observations_and_normalisation(algo):
     buffer = model.replay_buffer
     assert model.num_timesteps == 40 and (buffer.rewards[:10] == 50).all() and env.obs_rms["x"].count > 40
     assert (buffer.actions[:10, :, 0] == (buffer.observations["x"][:10, :, 0] > 7)).all()
-    assert (model.learn(16).replay_buffer.observations["x"][:14] >= 5).all() and model._n_updates == 1
+    assert (model.learn(16).replay_buffer.observations["x"][:14] >= 5).all() and model._n_updates == (4 if algo is C51 else 1)
 
 
 def test_a_controller_with_state_is_reset_with_each_episode():
@@ -110,6 +110,13 @@ def test_dt_sac_counts_the_prefill_in_its_budget_and_does_not_repeat_it(amount, 
     model.save(tmp_path / "model")
     DTSAC.load(tmp_path / "model", env, **amount).learn(3)
     assert env.actions.count(20) == played
+
+
+def test_schedules_count_the_prefilled_steps():
+    model = prefill(
+        C51("MlpPolicy", ToyEnv(), exploration_fraction=1, exploration_final_eps=0, **TINY), lambda obs: 1, n_steps=100
+    )
+    assert model.learn(300, lambda *_: False).exploration_rate == 0.75
 
 
 def test_dt_sac_needs_a_heuristic():

@@ -1,0 +1,130 @@
+"""Watches an algorithm's envs for numbers that would spoil it, and for resets that it did not ask for."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
+
+
+def _not_finite(obs: Any, name: str = "obs") -> str | None:
+    """The first entry of a batch of observations that is NaN or infinite."""
+    if isinstance(obs, dict):
+        return next(filter(None, (_not_finite(value, f"obs[{key!r}]") for key, value in obs.items())), None)
+    if obs.dtype.kind != "f" or np.isfinite(obs).all():
+        return None
+    where = tuple(np.argwhere(~np.isfinite(obs))[0].tolist())
+    return f"{name}{list(where[1:])} = {obs[where]}"
+
+
+class EnvWatch:
+    """Call :meth:`check` after each step, before anything learns from it. The envs must have just been reset."""
+
+    def __init__(self, env: VecEnv, obs: Any):
+        self.env, self._inner, self._normalizer = env, env.unwrapped, unwrap_vec_normalize(env)
+        #: Whether the envs may be elsewhere than the algorithm thinks, as when a callback has stopped training.
+        self.lost_track = False
+        self._statistics: list[tuple[Any, dict[str, Any]]] = []
+        #: A ``VecEnv`` renews this list in ``reset``, and not when an env resets itself at an episode's end.
+        self._options = self._inner._options
+        self.check(obs, np.zeros(0), np.zeros(0, dtype=bool), [])
+
+    def check(self, obs: Any, rewards: np.ndarray, dones: np.ndarray, infos: list[dict[str, Any]]) -> np.ndarray:
+        """Refuse NaN and inf, and return the rewards as they were before any normalisation."""
+        normalizer = self._normalizer
+        if normalizer:
+            obs, rewards = normalizer.old_obs, normalizer.old_reward if len(rewards) else rewards
+        entry = _not_finite(obs)
+        for last in (infos[index].get("terminal_observation") for index in dones.nonzero()[0]):
+            entry = entry or (None if last is None else _not_finite(_as_batch(last)))
+        if entry or not math.isfinite(sum(rewards.tolist())):
+            self._undo_normalisation()
+            what = f"an observation with {entry}" if entry else f"a reward of NaN or inf: {rewards}"
+            raise ValueError(f"The env returned {what}. Make its numbers finite; the model is unharmed.")
+        if normalizer:
+            moments = normalizer.obs_rms if normalizer.norm_obs else {}
+            owners = [normalizer.ret_rms, *(moments.values() if isinstance(moments, dict) else [moments])]
+            self._statistics = [(owner, dict(vars(owner))) for owner in owners]
+        self.lost_track |= self._inner._options is not self._options
+        return rewards
+
+    def _undo_normalisation(self) -> None:
+        """``VecNormalize`` has already taken the step in, and would stay NaN for good."""
+        for owner, state in self._statistics:
+            vars(owner).update(state)
+        if self._normalizer:
+            self._normalizer.returns = np.zeros(self.env.num_envs)
+
+    def is_in_step(self, env: VecEnv | None) -> bool:
+        """Whether these are the same envs, and nobody has reset them since the last check, to evaluate on them, say."""
+        return env is self.env and not self.lost_track and self._inner._options is self._options
+
+
+def _as_batch(obs: Any) -> Any:
+    return {key: _as_batch(value) for key, value in obs.items()} if isinstance(obs, dict) else np.asarray(obs)[None]
+
+
+class WatchMixin(BaseAlgorithm):
+    """Checks each step in one place, and starts new episodes whenever the algorithm has lost track of its envs."""
+
+    _watch: EnvWatch | None = None
+
+    def _setup_learn(self, total_timesteps: int, callback: Any = None, reset_num_timesteps: bool = True, *args: Any) -> Any:
+        if not (self._watch and self._watch.is_in_step(self.env)):
+            self._last_obs = None
+        resets = reset_num_timesteps or self._last_obs is None
+        total_timesteps, self._callback = super()._setup_learn(total_timesteps, callback, reset_num_timesteps, *args)
+        if resets:
+            self._start_watching()
+        return total_timesteps, self._callback
+
+    def _start_watching(self) -> None:
+        assert self.env is not None
+        self._watch = None  # also if the first observation is refused
+        self._watch = EnvWatch(self.env, self._last_obs)
+        self._on_reset()
+
+    def _reset_envs(self) -> None:
+        assert self.env is not None
+        self._last_obs, self._last_episode_starts = self.env.reset(), np.ones(self.n_envs, dtype=bool)  # type: ignore[assignment]
+        if self._vec_normalize_env is not None:
+            self._last_original_obs = self._vec_normalize_env.get_original_obs()
+        self._start_watching()
+
+    @property
+    def _lost_track(self) -> bool:
+        """If so once a step is stored, call :meth:`_reset_envs`."""
+        return self._watch is not None and self._watch.lost_track
+
+    def collect_rollouts(self, *args: Any, **kwargs: Any) -> Any:
+        return self._watching(partial(super().collect_rollouts, *args, **kwargs))  # type: ignore[misc]
+
+    def _watching(self, collect: Callable[[], Any]) -> Any:
+        if not (self._watch and self._watch.is_in_step(self.env)):
+            self._reset_envs()
+        result = None
+        try:
+            result = collect()
+        finally:
+            if self._watch and not getattr(result, "continue_training", result):
+                self._watch.lost_track = True
+        return result
+
+    def _update_info_buffer(self, infos: list[dict[str, Any]], dones: np.ndarray | None = None) -> None:
+        assert self._watch is not None and dones is not None
+        # SB3 shows a step to the callback, and to no hook that on-policy and off-policy algorithms share.
+        step = self._callback.locals
+        self._on_env_step(self._watch.check(step["new_obs"], step["rewards"], dones, infos), dones, infos)
+        super()._update_info_buffer(infos, dones)
+
+    def _on_reset(self) -> None:
+        """The envs have all just been reset."""
+
+    def _on_env_step(self, rewards: np.ndarray, dones: np.ndarray, infos: list[dict[str, Any]]) -> None:
+        """The envs have taken a step from ``_last_obs``, and it was sound. The rewards are not normalised."""
+
+    def _excluded_save_params(self) -> list[str]:
+        return [*super()._excluded_save_params(), "_watch", "_callback"]

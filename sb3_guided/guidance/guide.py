@@ -1,0 +1,169 @@
+"""The one object that stands between an algorithm and its heuristic."""
+
+import math
+from collections import deque
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch as th
+from gymnasium import spaces
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import obs_as_tensor
+from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
+
+from sb3_guided.guidance.consultation import Consultation
+from sb3_guided.guidance.copies import BoxCopy, DiscreteCopy, GuidedPolicy
+from sb3_guided.guidance.race import FREE, RULE, Race
+from sb3_guided.guidance.stints import Stints
+from sb3_guided.guidance.tutor import Tutor
+from sb3_guided.guidance.verdict import Likeness, Verdict
+from sb3_guided.guidance.window import Window
+from sb3_guided.heuristics import Advisor
+from sb3_guided.heuristics.advice import storable
+from sb3_guided.nn.runner import UpdateRunner
+
+
+@dataclass
+class Record:
+    """All that is known of one heuristic. It is saved with the model."""
+
+    race: Race
+    window: Window | None = None
+    likeness: Likeness = field(default_factory=Likeness)
+
+    def verdict(self) -> Verdict:
+        race = self.race
+        return Verdict.of(race.exam_returns[race.deployed], race.rule_returns, self.likeness, bool(race.endless))
+
+
+class Guide:
+    """Asks the heuristic, has it copied, and says how much it counts in each env's next action.
+
+    On each step an algorithm calls :meth:`ask`. If the guide is :attr:`racing`, it then calls :meth:`steer` for ``Box``
+    actions, or :meth:`bias` and :meth:`overrule` for ``Discrete`` ones. :meth:`observe` follows the env's step.
+
+    :param record: With ``None`` it only asks, and the algorithm follows a schedule
+    :param runner: The algorithm's, if it has one, so that the copy's forward pass is compiled along with its own
+    """
+
+    #: Epsilon falls over this many steps. Where guided, an exploring step is at least that likely.
+    EXPLORATION_STEPS, LEAST_EXPLORATION = 4000, 0.02
+    _STRENGTHS = np.array([*DiscreteCopy.STRENGTHS, 0.0])[:, None]
+    _SHARES = np.array([*BoxCopy.SHARES, 1.0], dtype=np.float32)[:, None]
+
+    def __init__(self, policy: GuidedPolicy, record: Record | None, n_envs: int, runner: UpdateRunner | None = None):
+        self.policy, self.record, self.n_envs, self._runner = policy, record, n_envs, runner
+        self.racing = record is not None
+        self.consultation: Consultation | None = None
+        self._recent_advice: deque[np.ndarray] = deque(maxlen=max(1000 // n_envs, 1))
+        if record:
+            policy.add_rule_copy()
+            self.race, self.copy, self.tutor = record.race, policy.rule_copy, Tutor(policy, record.likeness, n_envs)
+            self.copy.dial.rung = self.race.deployed
+
+    def begin(self, advisor: Advisor, env: VecEnv) -> None:
+        """Follow envs that were just reset."""
+        self.consultation, self._normalizer = Consultation(advisor, env), unwrap_vec_normalize(env)
+        if self.racing:
+            self.stints = Stints(self.race, self.n_envs)
+
+    def ask(self, obs: Any) -> np.ndarray:
+        """The advice on what the envs returned last, as a replay buffer stores it. :attr:`answers` has it as it was given."""
+        assert self.consultation is not None
+        self._obs, self.answers = obs, self.consultation.ask(obs)
+        self.advice = storable(self.answers, self.consultation.advisor.action_space)
+        self._recent_advice.append(self.advice)
+        self.teach(self._normalizer.old_obs if self._normalizer else obs, self.advice, self._normalizer)
+        return self.advice
+
+    def pass_step(self) -> None:
+        """In place of :meth:`ask`, for an algorithm that has no more use for advice."""
+        self.advice = np.zeros((self.n_envs, math.prod(self.policy.action_space.shape or ()) + 1), dtype=np.float32)
+
+    def teach(self, obs: Any, advice: np.ndarray, normalizer: Any) -> None:
+        if self.record:
+            self.tutor.add(obs, advice, normalizer)
+            if self.record.window:
+                self.record.window.fit(self.copy, advice)
+
+    def observe(self, rewards: np.ndarray, dones: np.ndarray, infos: list[dict[str, Any]]) -> None:
+        """Take in what ``env.step`` returned, with the rewards as they were before any normalisation."""
+        assert self.consultation is not None
+        self.consultation.note_step(dones, infos)
+        if self.record:
+            self.race.copy_is_true = (self.record.likeness.miss_rate or 0) < 0.1
+            for turn, score in self.stints.note_step(rewards, dones, infos):
+                if self.record.window and turn.player == FREE and not turn.exam:
+                    self.record.window.note_stint(self.copy, self.race.against_the_rule(score))
+            self.copy.dial.rung = self.race.deployed
+
+    def _run(self, method: Any, *inputs: Any) -> np.ndarray:
+        obs = obs_as_tensor(self._obs, self.copy.net[0].weight.device)
+        if self._runner:
+            return self._runner.act(method, self.copy, obs, *inputs).cpu().numpy()
+        with th.no_grad():
+            return method(obs, *inputs).cpu().numpy()
+
+    def epsilon(self, start: float, end: float) -> float:
+        """An exploration rate that falls with the steps played, whatever the run's length.
+
+        In half of the stints it waits for the first reward, which is what finds a rare one.
+        """
+        assert self.record is not None
+        steps = self.record.likeness.n_steps - (self.race.unpaid_steps if self.stints.heads[0] else 0)
+        return start + (end - start) * min(max(steps, 0) / self.EXPLORATION_STEPS, 1)
+
+    def exploration_rates(self, rates: np.ndarray, rho: float) -> np.ndarray:
+        """Each env's chance of an exploring step, given what it would be unguided.
+
+        :param rho: By this share a guided player explores less, where there is advice
+        """
+        guided = (self.stints.players < FREE) & self.advice.any(axis=1)
+        lowered = np.maximum((1 - rho) * rates, np.minimum(rates, self.LEAST_EXPLORATION))
+        return np.where(guided, lowered, rates) * ~self.stints.exams
+
+    def bias(self) -> np.ndarray:
+        """What to add to the learner's action values or logits, ``(n_envs, n_actions)``."""
+        strengths = self._STRENGTHS[self.stints.players]
+        return -strengths * self._run(self.copy.tolls) if strengths.any() else np.zeros(self.advice.shape)
+
+    def overrule(self, actions: np.ndarray) -> np.ndarray:
+        """The indices of the actions to take: the rule's own where it plays, and else the given ones."""
+        return np.where(self.stints.players == RULE, self.follow(), actions) if self.stints.rule_plays else actions
+
+    def follow(self) -> np.ndarray:
+        """The rule's action for each env, scaled or as an index. It is random where there is no advice."""
+        if isinstance(self.policy.action_space, spaces.Box):
+            advised, given = self.advice[:, :-1], self.advice[:, -1:]
+            return np.where(given, advised, np.random.uniform(-1, 1, advised.shape)).astype(np.float32)
+        return (self.advice + np.random.random(self.advice.shape)).argmax(axis=1)
+
+    def steer(self, own: np.ndarray) -> np.ndarray:
+        """The actions to take, given the learner's exploring ones. Both are scaled to [-1, 1]."""
+        assert self.record is not None
+        players, exams, flat = self.stints.players, self.stints.exams, own.reshape(len(own), -1).astype(np.float32)
+        device = self.copy.centre.device
+        if exams.any():
+            with th.no_grad():
+                best = self.policy.own_action(obs_as_tensor(self._obs, device), deterministic=True)
+            flat = np.where(exams[:, None], best.cpu().numpy(), flat)
+        if self.record.window and (players == FREE).any():
+            self.record.window.note_actions(flat[players == FREE], self.copy)
+        actions = self._run(self.copy.steer, *(th.as_tensor(each, device=device) for each in (flat, self._SHARES[players])))
+        if self.stints.rule_plays:
+            actions = np.where(players[:, None] == RULE, self.follow(), actions)
+        return actions.clip(-1, 1).reshape(own.shape)
+
+    def log(self, logger: Logger) -> None:
+        if self._recent_advice:
+            logger.record("guidance/advice_rate", float(np.concatenate(self._recent_advice).any(axis=1).mean()))
+        if self.record:
+            race, likeness = self.race, self.record.likeness
+            logger.record("guidance/trust", race.level)
+            if likeness.overrule_rate is not None and likeness.miss_rate is not None:
+                logger.record("guidance/agreement", 1 - likeness.overrule_rate)
+                logger.record("guidance/copy_accuracy", 1 - likeness.miss_rate)
+            for name, returns in (("rule", race.rule_returns), ("policy", race.exam_returns[race.deployed])):
+                if returns:
+                    logger.record(f"guidance/{name}_return", float(np.mean(returns)))

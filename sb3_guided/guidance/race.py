@@ -1,0 +1,175 @@
+"""Decides by their returns which strength of guidance plays next, and which one ``predict`` uses."""
+
+import math
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+#: Who can play: the policy on each rung of its dial, from the rule's copy alone to no guidance; and the rule itself.
+COPY, FREE, RULE = 0, 3, 4
+RUNGS = np.arange(COPY, FREE + 1)
+
+
+class Turn(NamedTuple):
+    """Who plays a stint. In an exam the policy plays as ``predict`` would, with no exploration."""
+
+    player: int
+    exam: bool = False
+    role: int = -1
+
+
+class Race:
+    """Keeps a record of each player that fades with age (Raj and Kalyani, 2017), since most of them keep improving.
+
+    What counts is how soon ``predict`` is good, and not the returns of training. So roles share out the steps, and
+    only one role goes to whoever Thompson sampling picks (Thompson, 1933).
+
+    :param deployed: The rung that ``predict`` uses until there is evidence
+    """
+
+    #: A return's weight falls by ``e`` over this many steps, or this share of the run so far; by at most a quarter per stint.
+    MEMORY, MEMORY_SHARE = 1000, 0.2
+    #: How quickly each player's record goes out of date, as others play and as it plays itself. A rule does not change.
+    AGEING, OWN_AGEING = np.array([0.2, 1, 1, 1, 0.05]), np.array([0.5, 0.5, 0.5, 0.5, 0])
+    #: Each rung looser is this many deviations likelier to be picked, since those are the ones that improve.
+    TILT = 0.25
+    #: To be deployed, a tighter rung has to lead the deployed one by this many standard errors, and a looser one by that many.
+    TO_TIGHTEN, TO_LOOSEN = 0.5, 1.0
+    #: The shares of the steps: for the learner alone, the rung after the deployed one, the pick, exams, and the rule.
+    ROLE_SHARES = np.array([0.35, 0.25, 0.2, 0.15, 0.05])
+    #: While no two returns differ, the shares of the steps. With no reward at all, a learner alone can only wander. A cost per
+    #: step, though, drives it to try what it has not tried yet.
+    UNPAID_SHARES, CHARGED_SHARES = np.array([0.2, 0.15, 0, 0.45, 0.2]), np.array([0.04, 0, 0, 0.86, 0.1])
+
+    def __init__(self, deployed: int = COPY):
+        self.deployed = deployed
+        #: Whether the copy seldom differs from the rule.
+        self.copy_is_true = False
+        self._rng = np.random.default_rng(np.random.randint(2**31))
+        self.start_over()
+
+    def start_over(self, endless: bool | None = None) -> None:
+        #: Whether episodes are too long to wait for. It is ``None`` until the first stint has ended.
+        self.endless = endless
+        #: The latest returns of the rule, and of the exams on each rung.
+        self.rule_returns: deque[float] = deque(maxlen=100)
+        self.exam_returns: list[deque[float]] = [deque(maxlen=10) for _ in RUNGS]
+        #: How many steps each has played, and how many had been played in all when two returns first differed.
+        self.steps, self.untied_at = np.zeros(RULE + 1), math.inf
+        self._started = np.zeros(RULE + 1)
+        #: How many steps each role is owed.
+        self._owed, self._running = np.zeros((2, len(self.ROLE_SHARES)))
+        self._length = 0.0
+        #: Of each player's faded record: the number of stints, their mean and variance, and the share that scored nothing.
+        self._weights, self._means, self._variances, self._blanks = np.zeros((4, RULE + 1))
+        self._recent: deque[float] = deque(maxlen=20)
+        self._lowest, self._highest, self._noise, self._first = math.inf, -math.inf, 0.0, 0.0
+
+    @property
+    def level(self) -> float:
+        """How much the copy of the rule counts in ``predict``: from 1, the copy alone, down to 0."""
+        return 1 - self.deployed / FREE
+
+    @property
+    def tied(self) -> bool:
+        return self.untied_at == math.inf
+
+    @property
+    def unpaid_steps(self) -> float:
+        """How many steps went by before any reward; infinitely many while there has been none."""
+        return self.untied_at if self._recent and self._first == 0 else 0
+
+    def add(self, turn: Turn, score: float, length: int) -> None:
+        """Take in a finished stint."""
+        player = turn.player
+        self.steps[player] += length
+        if turn.role >= 0:
+            self._owed += length * self._role_shares()
+            self._owed[turn.role] -= length
+            self._running[turn.role] = max(self._running[turn.role] - 1, 0)
+        self._length += (length - self._length) / min(len(self._recent) + 1, 10)
+        if player == RULE:
+            self.rule_returns.append(score)
+        elif turn.exam:
+            self.exam_returns[player].append(score)
+        self._first = self._first if self._recent else score
+        self._recent.append(score)
+        self._lowest, self._highest = min(self._lowest, score), max(self._highest, score)
+        if self.tied and self._highest > self._lowest:
+            self.untied_at = self.steps.sum()
+
+        kept = max(math.exp(-length / max(self.MEMORY, self.MEMORY_SHARE * self.steps.sum())), 0.75)
+        self._weights *= kept**self.AGEING
+        self._weights[player] = self._weights[player] * kept ** self.OWN_AGEING[player] + 1
+        share, error = 1 / self._weights[player], score - self._means[player]
+        self._means[player] += share * error
+        self._variances[player] = (1 - share) * (self._variances[player] + share * error**2)
+        self._blanks[player] += share * ((score == 0) - self._blanks[player])
+        if not self.tied:
+            self._deploy()
+
+    def _deploy(self) -> None:
+        within = self._weights @ self._variances / max(np.maximum(self._weights - 1, 0).sum(), 1)
+        self._noise = max(math.sqrt(within), np.std(self._recent) / 3, 1e-3 * (self._highest - self._lowest))
+        means, weights = self._estimates()[: FREE + 1], self._weights[: FREE + 1].copy()
+        weights[COPY] += min(self._weights[RULE], 1)
+        # Each player's own variance, shrunk towards the common one.
+        variances = (weights * self._variances[: FREE + 1] + 2 * self._noise**2) / (weights + 2)
+        squared_errors, held = variances / np.maximum(weights, 1e-3), self.deployed
+        # Welch's standard error of each difference. A rung that has not played for long cannot hold its place by doubt alone.
+        errors = np.sqrt(squared_errors + min(squared_errors[held], variances[held]))
+        leads = means - means[held] - np.where(held < RUNGS, self.TO_LOOSEN, self.TO_TIGHTEN) * errors
+        leads[weights < 0.5] = -np.inf
+        if weights[held] and leads.max() > 0:
+            self.deployed = int(leads.argmax())
+
+    def _estimates(self) -> np.ndarray:
+        """Each player's mean. With little evidence the copy is taken to be like the rule, and a rung like its neighbours."""
+        means, weights = self._means.copy(), self._weights
+        if weights[RULE]:
+            means[COPY] += (means[RULE] - means[COPY]) * 0.5 / (weights[COPY] + 0.5)
+        for rung in (1, 2):
+            between = means[rung - 1] + (means[FREE] - means[rung - 1]) / (FREE - rung + 1) * bool(weights[FREE])
+            means[rung] += (between - means[rung]) * 0.1 / (weights[rung] + 0.1)
+        return means
+
+    def next_turn(self) -> Turn:
+        turn = self._choose()
+        self._started[turn.player] += 1
+        return turn
+
+    def _choose(self) -> Turn:
+        for player in (RULE, FREE):
+            if not self._started[player]:
+                return Turn(player)
+        if self.tied or not self._weights[[RULE, FREE]].all():
+            shares = self.CHARGED_SHARES if self.tied and self._first else self.UNPAID_SHARES
+            # Stints that are still running count as steps, or many envs would all get the same player.
+            return Turn(int((shares * (self.steps.sum() + self._started.sum() + 1) - self.steps - self._started).argmax()))
+        # A stint that is still running is taken to be of the usual length.
+        role = int((self._owed + self._length * (self._role_shares() * (1 + self._running.sum()) - self._running)).argmax())
+        self._running[role] += 1
+        luck = self._rng.standard_normal(FREE + 1) / np.sqrt(self._weights[: FREE + 1] + 0.02)
+        draws = self._estimates()[: FREE + 1] + self._noise * (luck + self.TILT * RUNGS)
+        # A learner that hardly ever finds a reward alone has more to gain from guided episodes.
+        lost = self._blanks[FREE] > 0.8 and self._means[FREE] < self._means.max() and self._rng.random() < 0.75
+        pick = int(draws[: FREE if lost else None].argmax())
+        players = [pick if lost else FREE, min(self.deployed + 1, FREE), pick, self.deployed, RULE]
+        return Turn(players[role], exam=role == 3, role=role)
+
+    def _role_shares(self) -> np.ndarray:
+        shares = self.ROLE_SHARES.copy()
+        if self._means[RULE] > self._means[: FREE + 1].max(where=self._weights[: FREE + 1] > 0, initial=-math.inf):
+            shares[-1] *= 1 if self.copy_is_true else 4  # only the rule itself can show what it does
+        elif self.deployed == FREE:
+            shares[-2:] *= [0.5, 0.5 if len(self.rule_returns) < 10 else 0.1]
+        return shares / shares.sum()
+
+    def against_the_rule(self, score: float) -> int:
+        """1 if a return is clearly above the rule's, -1 if it is clearly below, and else 0."""
+        if not (returns := self.rule_returns):
+            return 0
+        lead = score - float(np.mean(returns))
+        margin = 2 * np.std(returns, ddof=1) if len(returns) > 2 else 0.15 * abs(returns[0])
+        return int(np.sign(lead)) if abs(lead) > margin else 0

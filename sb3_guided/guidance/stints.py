@@ -1,0 +1,67 @@
+"""Cuts each env's steps into stints, the units in which the race's players take turns."""
+
+from typing import Any
+
+import numpy as np
+
+from sb3_guided.guidance.race import RULE, Race, Turn
+
+
+class Stints:
+    """A stint is an episode, or ``LONG`` steps of one. Its score is the sum of its rewards.
+
+    Where no episode ends in that time, stints last ``SHORT`` steps, and are scored by their mean reward per step. That leaves
+    out the first ``SETTLING`` steps, in which a player still deals with what the last one left behind.
+
+    The envs must have just been reset.
+    """
+
+    LONG, SHORT, SETTLING = 2000, 250, 50
+
+    def __init__(self, race: Race, n_envs: int):
+        self.race = race
+        #: Who plays in each env, and whether that is an exam.
+        self.players, self.exams = np.zeros(n_envs, dtype=int), np.zeros(n_envs, dtype=bool)
+        self._roles = np.zeros(n_envs, dtype=int)
+        #: A coin for each stint.
+        self.heads = np.zeros(n_envs, dtype=bool)
+        self._totals, self._at_settling = np.zeros((2, n_envs))
+        self._starts, self._now, self._next_check = np.zeros(n_envs, dtype=int), 0, 0
+        for index in range(n_envs):
+            self._begin(index)
+
+    def _begin(self, index: int) -> None:
+        self.players[index], self.exams[index], self._roles[index] = self.race.next_turn()
+        self.heads[index] = np.random.random() < 0.5
+        self._totals[index], self._starts[index] = 0, self._now
+        self.rule_plays = bool((self.players == RULE).any())
+
+    def hand_to(self, player: int) -> None:
+        """Give every running stint to one player. Call it from each stint's first step on."""
+        self.players[:], self.exams[:], self.rule_plays = player, False, player == RULE
+
+    def note_step(self, rewards: np.ndarray, dones: np.ndarray, infos: list[dict[str, Any]]) -> list[tuple[Turn, float]]:
+        """Take in a step of all envs, and return the stints that it ended, with their scores."""
+        self._totals += rewards
+        self._now += 1
+        race, finished = self.race, []
+        if self._now < self._next_check and not dones.any():
+            return []
+        lengths = self._now - self._starts
+        self._at_settling = np.where(lengths == self.SETTLING, self._totals, self._at_settling)
+        for index in (dones | (lengths >= (self.SHORT if race.endless else self.LONG))).nonzero()[0].tolist():
+            length, score = int(lengths[index]), float(self._totals[index])
+            if race.endless is None:
+                race.endless = not dones[index]
+            elif race.endless and dones[index] and not infos[index].get("TimeLimit.truncated"):
+                race.start_over(endless=False)  # how long a player lasts matters after all
+                length = 0
+            if race.endless:
+                score = (score - self._at_settling[index]) / max(length - self.SETTLING, 1)
+            if length > (self.SETTLING if race.endless else 0):
+                finished.append((Turn(int(self.players[index]), bool(self.exams[index]), int(self._roles[index])), score))
+                race.add(*finished[-1], length)
+            self._begin(index)
+        due = self._starts[:, None] + [self.SETTLING, self.SHORT, self.LONG]
+        self._next_check = int(due[due > self._now].min())
+        return finished

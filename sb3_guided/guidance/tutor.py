@@ -1,0 +1,104 @@
+"""Trains a policy's copy of the rule on the advice that it is given, in whichever states the agent visits."""
+
+from typing import Any
+
+import numpy as np
+import torch as th
+from gymnasium import spaces
+from stable_baselines3.common.policies import ActorCriticPolicy
+from stable_baselines3.common.utils import obs_as_tensor
+from stable_baselines3.common.vec_env import VecNormalize
+
+from sb3_guided.buffers.observations import make_store
+from sb3_guided.guidance.copies import BoxCopy, GuidedPolicy
+from sb3_guided.guidance.verdict import Likeness
+from sb3_guided.nn.optimizer import FusedAdam, descend
+
+
+class Tutor:
+    """Keeps the latest observations with their advice, apart from any replay buffer, and fits the copy to them.
+
+    That is DAgger (Ross, Gordon and Bagnell, 2011). Nothing relabels or reweighs these, so it goes with any learner.
+
+    :param likeness: The record to keep up to date. It says how far the copy has come, also before a checkpoint
+    """
+
+    CAPACITY, MAX_BYTES, BATCH_SIZE = 50_000, 200_000_000, 128
+    #: The copy takes this many gradient steps per env step at first, and ever fewer once it has seen ``EAGER_STEPS``.
+    PACE, EAGER_STEPS, LEAST_PACE = 0.6, 2500, 1 / 64
+    LEARNING_RATE, LEAST_LEARNING_RATE = 5e-3, 5e-4
+
+    def __init__(self, policy: GuidedPolicy, likeness: Likeness, n_envs: int):
+        self.policy, self.copy, self.likeness = policy, policy.rule_copy, likeness
+        row_bytes = sum(array.nbytes for array in make_store(policy.observation_space, 1).arrays())
+        self._capacity = max(min(self.CAPACITY, self.MAX_BYTES // row_bytes) // n_envs, 1) * n_envs
+        self._observations = make_store(policy.observation_space, self._capacity)
+        self._advice: Any = None
+        self._n_rows = self._n_taught = 0
+        # A copy that is already good would forget, if it were fitted to the first few steps after a checkpoint.
+        self._next_lesson = min(likeness.n_steps, 1000) + 1
+        self._owed = 0.0
+        self._optimizer = FusedAdam(self.copy.parameters())
+
+    def add(self, obs: Any, advice: np.ndarray, normalizer: VecNormalize | None) -> None:
+        """Take in a step of all envs, and teach if it is time.
+
+        :param obs: What the policy sees; under ``VecNormalize``, what goes into that
+        """
+        if self._advice is None:
+            self._advice = np.zeros((self._capacity, advice.shape[1]), dtype=advice.dtype)
+        first = self._n_rows % self._capacity
+        self._observations.write(first, obs)
+        self._advice[first : first + len(advice)] = advice
+        self._n_rows += len(advice)
+        if self._n_rows >= self._next_lesson:
+            self._teach(normalizer)
+
+    def _batch(self, rows: np.ndarray, normalizer: VecNormalize | None) -> tuple[Any, th.Tensor]:
+        obs, device = self._observations.read(rows), self.policy.device
+        obs = normalizer.normalize_obs(obs) if normalizer else obs
+        return obs_as_tensor(obs, device), th.as_tensor(self._advice.take(rows, axis=0), device=device)
+
+    def _teach(self, normalizer: VecNormalize | None) -> None:
+        n_new, self._n_taught = self._n_rows - self._n_taught, self._n_rows
+        n_stored = min(self._n_rows, self._capacity)
+        with th.no_grad():
+            fresh = self._batch(np.arange(self._n_rows - min(n_new, n_stored, 512), self._n_rows) % self._capacity, normalizer)
+            self._assess_box(*fresh) if isinstance(self.copy, BoxCopy) else self._assess_discrete(*fresh)
+        n_steps = self.likeness.n_steps = self.likeness.n_steps + n_new
+        self._next_lesson = self._n_rows + min(max(n_steps // 32, 16), 512)
+        self._owed += n_new * max(self.PACE * min(self.EAGER_STEPS / n_steps, 1) ** 1.5, self.LEAST_PACE)
+        self._optimizer.param_groups[0]["lr"] = max(self.LEARNING_RATE / (1 + n_steps / 1000), self.LEAST_LEARNING_RATE)
+        self.copy.train()
+        with th.enable_grad():
+            for _ in range(int(self._owed)):
+                descend(
+                    self._optimizer,
+                    self.copy.loss(*self._batch(np.random.randint(n_stored, size=self.BATCH_SIZE), normalizer)),
+                )
+        self.copy.eval()
+        self._owed %= 1
+
+    def _assess_discrete(self, obs: Any, suggested: th.Tensor) -> None:
+        """Follow the gap between the learner's values, and test the copy on steps that it has not seen."""
+        values, space = self.policy.action_values(obs), self.policy.action_space
+        assert isinstance(space, spaces.Discrete)
+        best = values.topk(min(int(space.n), 2), dim=1).values
+        # Logits start out equal, and a toll on them has to bear on a draw from among all actions.
+        least = max(np.log(space.n) / 2, 1.0) if isinstance(self.policy, ActorCriticPolicy) else 1e-30
+        lead = (best[:, 0] - best[:, -1]).mean().clamp(min=least)
+        self.copy.gap.lerp_(lead, 0.2 if self.likeness.n_steps > 500 else 1.0)
+        given = suggested.any(dim=1)
+        choices = self.copy(obs)[:, :-1].argmax(dim=1), self.policy._predict(obs, deterministic=True) - int(space.start)
+        missed, overruled = (int((given & ~suggested.gather(1, each[:, None])[:, 0]).sum()) for each in choices)
+        self.likeness.add(int(given.sum()), missed, overruled)
+
+    def _assess_box(self, obs: Any, advice: th.Tensor) -> None:
+        """Follow the mean and the deviation of the advice, and test the copy on steps that it has not seen."""
+        stored = self._advice[: min(self._n_rows, self._capacity) : 1 + self._n_rows // 4000]
+        if len(advised := stored[stored[:, -1] > 0, :-1]):
+            centre, spread = (th.as_tensor(each, device=advice.device) for each in (advised.mean(axis=0), advised.std(axis=0)))
+            self.copy.rescale(centre, spread.clamp(min=1e-3), keep_outputs=self.likeness.n_steps > 200)
+        given, actions = advice[:, -1] > 0, (self.copy.advise(obs)[0], self.policy._predict(obs, deterministic=True))
+        distances = (((each - advice[:, :-1]) / self.copy.spread).square().mean(dim=1).sqrt() for each in actions)
+        self.likeness.add(int(given.sum()), *(int((given & (each > Likeness.TOLERANCE)).sum()) for each in distances))

@@ -1,0 +1,83 @@
+"""Standardises ``Box`` observations inside a policy, so that the statistics travel with its weights."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import torch as th
+from gymnasium import spaces
+from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.preprocessing import get_flattened_obs_dim, is_image_space
+from stable_baselines3.common.torch_layers import CombinedExtractor, FlattenExtractor
+from torch import nn
+
+
+class Scaler(nn.Module):
+    """Flattens observations, and gives each entry a mean of 0 and a deviation of 1. Entries that are bits stay as they are."""
+
+    #: No entry goes further from 0 than this, however rarely it differs from its usual value.
+    LIMIT = 10.0
+
+    n_seen: th.Tensor
+    mean: th.Tensor
+    variance: th.Tensor
+    is_bit: th.Tensor
+    shift: th.Tensor
+    factor: th.Tensor
+
+    def __init__(self, size: int):
+        super().__init__()
+        self.register_buffer("n_seen", th.zeros(()))
+        for name, value in {"mean": 0.0, "variance": 0.0, "is_bit": 1.0, "shift": 0.0, "factor": 1.0}.items():
+            self.register_buffer(name, th.full((size,), value))
+
+    def forward(self, obs: th.Tensor) -> th.Tensor:
+        return ((obs.flatten(1) - self.shift) * self.factor).clamp(-self.LIMIT, self.LIMIT)
+
+    def observe(self, obs: th.Tensor) -> None:
+        """Merge a batch into the statistics (Chan, Golub and LeVeque, 1979)."""
+        rows = obs.flatten(1).float()
+        share = len(rows) / self.n_seen.add_(len(rows))
+        variance, mean = th.var_mean(rows, dim=0, correction=0)
+        self.variance.lerp_(variance + (1 - share) * (mean - self.mean).square(), share)
+        self.mean.lerp_(mean, share)
+        self.is_bit.mul_(((rows == 0) | (rows == 1)).all(dim=0))
+        deviation = self.variance.sqrt() + 1e-5 * self.mean.abs() + 1e-30  # a constant's rounding errors stay small
+        self.shift.copy_(self.mean.where(self.is_bit == 0, 0))
+        self.factor.copy_((1 / deviation).where(self.is_bit == 0, 1))
+
+
+class ScalingPolicy(BasePolicy):
+    """Lets any SB3 policy scale what SB3's own extractors flatten. Images and custom extractors are left alone.
+
+    Weights decide: after ``load_state_dict`` it scales if, and only if, the policy that they came from did.
+    """
+
+    def _slots(self) -> Iterator[tuple[str | None, nn.Module, str]]:
+        """For each layer that flattens a ``Box``: the observation's key, the layer's parent, and its name there."""
+        space = self.observation_space
+        parts = space.spaces.items() if isinstance(space, spaces.Dict) else [(None, space)]
+        keys = [key for key, part in parts if isinstance(part, spaces.Box) and not is_image_space(part)]
+        for module in list(self.modules()):
+            for key in keys:
+                if type(module) is FlattenExtractor:
+                    yield key, module, "flatten"
+                elif type(module) is CombinedExtractor and isinstance(module.extractors[str(key)], (nn.Flatten, Scaler)):
+                    yield key, module.extractors, str(key)
+
+    def scalers(self) -> dict[str | None, Scaler]:
+        """By the observation's key, or ``None`` if it has no keys."""
+        return {key: layer for key, parent, name in self._slots() if isinstance(layer := parent._modules[name], Scaler)}
+
+    def set_scaling(self, on: bool) -> None:
+        """All of the policy's networks share one set of statistics."""
+        scalers = self.scalers()
+        for key, parent, name in self._slots():
+            if on and key not in scalers:
+                space: Any = self.observation_space
+                scalers[key] = Scaler(get_flattened_obs_dim(space if key is None else space[key])).to(self.device).eval()
+            if on or key in scalers:
+                parent._modules[name] = scalers[key] if on else nn.Flatten().eval()
+
+    def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **kwargs: Any) -> Any:
+        self.set_scaling(any(key.endswith(".is_bit") for key in state_dict))
+        return super().load_state_dict(state_dict, *args, **kwargs)

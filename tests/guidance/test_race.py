@@ -1,0 +1,72 @@
+import pickle
+
+import numpy as np
+import pytest
+
+from sb3_guided.guidance.race import COPY, FREE, RULE, Race, Turn
+from sb3_guided.guidance.stints import Stints
+
+
+def play(means, n_stints, seed=0, noise=1.0, lengths=(50,) * 5, race=None):
+    """A race in which each player's returns are normal, and the rung that was deployed after each stint."""
+    np.random.seed(seed)
+    race, deployed = race or Race(), []
+    for _ in range(n_stints):
+        turn = race.next_turn()
+        race.add(turn, means[turn.player] + noise * np.random.normal(), lengths[turn.player])
+        deployed.append(race.deployed)
+    return race, np.array(deployed)
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize(("means", "best"), [([9, 5, 0, -9, 9], 0), ([0, 4, 8, 0, 0], 2), ([-9, -9, -3, 3, -9], 3)])
+def test_the_best_rung_is_deployed(means, best, seed):
+    assert (play(means, 200, seed)[1][40:] == best).mean() > 0.95
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_it_follows_a_learner_that_overtakes_the_rule_and_one_that_collapses(seed):
+    race, _ = play([0, 0, -5, -9, 0], 100, seed)
+    assert play([0, 0, 0, 9, 0], 60, seed, race=race)[1][-1] == FREE
+    assert play([0, -9, -9, -9, 0], 40, seed, race=race)[1][-1] == COPY and race.level == 1
+
+
+def test_the_units_of_the_reward_do_not_matter():
+    small, large = (play(np.array([0, 1, 2, 1, 0]) * scale, 100, noise=scale)[1] for scale in (2**-20, 2**20))
+    assert small.tolist() == large.tolist()
+
+
+def test_the_learner_keeps_its_share_of_the_steps_and_a_bad_rule_loses_its_own():
+    good, bad = (
+        play(means, 1000, lengths=(200, 100, 50, 10, 200))[0].steps for means in ([9, 5, 0, -9, 8], [-9, -9, -9, 9, -9])
+    )
+    assert good[FREE] / good.sum() > 0.3 and bad[FREE] / bad.sum() > 0.7
+
+
+@pytest.mark.parametrize(("score", "free_share"), [(0, 0.45), (-200, 0.86)])
+def test_while_all_returns_tie_the_rule_and_the_learner_both_go_on(score, free_share):
+    race, deployed = play([score] * 5, 300, noise=0)
+    assert (
+        race.steps[FREE] / race.steps.sum() == pytest.approx(free_share, abs=0.02) and race.steps[RULE] and not deployed.any()
+    )
+    assert race.unpaid_steps == (np.inf if score == 0 else 0)
+
+
+def test_a_copy_of_a_race_goes_on_alike():
+    race, _ = play([0, 1, 2, 1, 0], 30)
+    twin = pickle.loads(pickle.dumps(race))
+    assert [race.next_turn() for _ in range(9)] == [twin.next_turn() for _ in range(9)]
+
+
+def test_many_envs_start_with_different_players():
+    assert {COPY, FREE, RULE} <= set(Stints(Race(), 16).players)
+
+
+def test_stints_of_an_endless_env_are_scored_per_step_once_they_have_settled():
+    stints, finished = Stints(Race(), 1), []
+    for step in range(2500):
+        reward = -100.0 if step >= 2000 and (step - 2000) % 250 < 50 else 2.0
+        finished += stints.note_step(np.array([reward]), np.array([False]), [{}])
+    assert finished[:2] == [(Turn(RULE), 2.0), (Turn(FREE), 2.0)] and len(finished) == 3 and stints.race.endless
+    stints.note_step(np.ones(1), np.array([True]), [{}])
+    assert stints.race.endless is False and not stints.race.rule_returns
