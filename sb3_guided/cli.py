@@ -36,7 +36,9 @@ def _check(args: argparse.Namespace) -> int:
     for package in ("rl_zoo3.import_envs", *args.gym_packages):
         import_module(package)
     if args.env not in gym.registry:
-        raise unknown("env", args.env, gym.registry)
+        raise StudyError(
+            f"{unknown('env', args.env, gym.registry)} If a module of yours registers it, add --gym-packages MODULE."
+        )
     entry = read_entry(find_conf_file(args.conf_file) if args.conf_file else _guided_conf_file(args.env), args.env)
     if args.heuristic:
         entry |= {"heuristic": args.heuristic, "heuristic_kwargs": None}

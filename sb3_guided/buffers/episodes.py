@@ -1,18 +1,15 @@
 """A replay buffer for rewards that are known only once an episode has ended."""
 
-import inspect
 import math
 from collections import deque
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch as th
 from gymnasium import spaces
-from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 
 from sb3_guided.buffers.replay import GuidedReplayBuffer
-from sb3_guided.common.checks import check_numbers
+from sb3_guided.common.checks import check_numbers, refuse_dropped_rewards
 
 
 class Kept(NamedTuple):
@@ -20,14 +17,6 @@ class Kept(NamedTuple):
 
     episode_return: float
     slots: np.ndarray
-
-
-def _model_under_construction() -> Any:
-    """SB3 tells a custom buffer neither its ``gamma`` nor its ``n_steps``, so they are read from the caller."""
-    frame = inspect.currentframe()
-    while frame and frame.f_code is not OffPolicyAlgorithm._setup_model.__code__:
-        frame = frame.f_back
-    return frame.f_locals["self"] if frame else SimpleNamespace(gamma=0.99, n_steps=1)
 
 
 def _as_bytes(observations: Any, rows: Any) -> list[bytes]:
@@ -62,7 +51,6 @@ class EpisodeReplayBuffer(GuidedReplayBuffer):
     ):
         if optimize_memory_usage:
             raise ValueError(f"{type(self).__name__} needs each next observation. Set optimize_memory_usage=False.")
-        model = _model_under_construction()
         self.n_best = n_best
         super().__init__(
             buffer_size,
@@ -71,8 +59,8 @@ class EpisodeReplayBuffer(GuidedReplayBuffer):
             device,
             n_envs,
             handle_timeout_termination=handle_timeout_termination,
-            n_steps=model.n_steps if n_steps is None else n_steps,
-            gamma=model.gamma if gamma is None else gamma,
+            n_steps=n_steps,
+            gamma=gamma,
             best_fraction=best_fraction,
         )
         check_numbers(self, "n_steps", 1, whole=True)
@@ -133,6 +121,7 @@ class EpisodeReplayBuffer(GuidedReplayBuffer):
                 candidates.popleft()
 
     def _note_episode(self, slots: np.ndarray, episode_return: float, info: dict[str, Any]) -> None:
+        refuse_dropped_rewards(info)
         if (length := info.get("episode", {}).get("l", len(slots))) < len(slots):
             # The Monitor knows of a reset that the observations did not show.
             self.continues.put(slots[length], False)

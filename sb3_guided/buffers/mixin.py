@@ -79,6 +79,9 @@ class GuidedReplayMixin(WatchMixin, ReplayCheckpointMixin):
         if gradient_steps is None and default_train_freq and self.env is not None:
             self.gradient_steps = self.n_envs
 
+    def _adopt_advice(self, buffer: GuidedReplayBuffer) -> None:
+        """Make a loaded buffer's advice of the kind that this model learns from."""
+
     def load_replay_buffer(self, path: Any, truncate_last_traj: bool = True) -> None:
         """Load a buffer's transitions. How they are sampled stays as this model has it."""
         before = getattr(self, "replay_buffer", None)
@@ -88,6 +91,12 @@ class GuidedReplayMixin(WatchMixin, ReplayCheckpointMixin):
         if loaded.n_envs != self.n_envs:
             self.replay_buffer = before
             raise ValueError(f"This buffer was filled by {loaded.n_envs} envs, and the model has {self.n_envs}. Use as many.")
+        if (loaded.observation_space.shape, loaded.action_space) != (self.observation_space.shape, self.action_space):
+            self.replay_buffer = before
+            raise ValueError(
+                f"This buffer holds {loaded.observation_space} and {loaded.action_space}, and the model has "
+                f"{self.observation_space} and {self.action_space}. Load one that was filled on the same env."
+            )
         if type(loaded) is not type(before) and any(isinstance(each, EpisodeReplayBuffer) for each in (before, loaded)):
             self.replay_buffer = before
             raise ValueError(
@@ -99,3 +108,4 @@ class GuidedReplayMixin(WatchMixin, ReplayCheckpointMixin):
         if isinstance(loaded, GuidedReplayBuffer):
             vars(loaded).update(self._buffer_settings())
             loaded.interrupt_episodes()
+            self._adopt_advice(loaded)

@@ -24,10 +24,18 @@ class ArrayStore:
 
     def write(self, first_slot: int, observations: np.ndarray) -> None:
         rows = observations.reshape(-1, self.size)
-        self.data[first_slot : first_slot + len(rows)] = np.packbits(rows, axis=1) if self.packed else rows
+        self.data[first_slot : first_slot + len(rows)] = np.packbits(rows != 0, axis=1) if self.packed else rows
 
     def arrays(self) -> list[np.ndarray]:
         return [self.data]
+
+    def in_layout(self, n_slots: int, n_envs: int) -> np.ndarray:
+        """The first slots as SB3 lays them out. Bits are unpacked into a copy, so that cannot be written to."""
+        if not self.packed:
+            return self.data[:n_slots].reshape(-1, n_envs, *self.shape)
+        copy = self.read(np.arange(n_slots).reshape(-1, n_envs))
+        copy.flags.writeable = False
+        return copy
 
     def read(self, slots: np.ndarray) -> np.ndarray:
         rows = self.data.take(slots, axis=0)
@@ -48,6 +56,9 @@ class DictStore:
 
     def arrays(self) -> list[np.ndarray]:
         return [store.data for store in self.stores.values()]
+
+    def in_layout(self, n_slots: int, n_envs: int) -> dict[str, np.ndarray]:
+        return {key: store.in_layout(n_slots, n_envs) for key, store in self.stores.items()}
 
     def read(self, slots: np.ndarray) -> dict[str, np.ndarray]:
         return {key: store.read(slots) for key, store in self.stores.items()}

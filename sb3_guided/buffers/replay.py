@@ -1,11 +1,15 @@
 """One replay buffer in which advice, n-step returns, best episodes and Dict observations combine."""
 
+import inspect
+from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch as th
 from gymnasium import spaces
 from stable_baselines3.common.buffers import BaseBuffer, NStepReplayBuffer
+from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.type_aliases import PyTorchObs
 from stable_baselines3.common.vec_env import VecNormalize
 
@@ -26,13 +30,21 @@ class GuidedSamples(NamedTuple):
     advice: th.Tensor | None
 
 
+def _calling_model(method: Callable[..., Any]) -> Any:
+    """SB3 tells a custom buffer neither its ``gamma`` nor its ``n_steps``, so they are read from the caller."""
+    frame = inspect.currentframe()
+    while frame and frame.f_code is not method.__code__:
+        frame = frame.f_back
+    return frame and frame.f_locals["self"]
+
+
 class GuidedReplayBuffer(NStepReplayBuffer):
     """A replay buffer for Box, Discrete and Dict observations from any number of envs.
 
     The transition of env ``e`` at position ``t`` lives in slot ``t * n_envs + e``.
 
-    :param n_steps: Rewards are summed over up to this many steps, never past an episode's end
-    :param gamma: The discount of that sum
+    :param n_steps: Rewards are summed over up to this many steps, never past an episode's end. By default the model's value
+    :param gamma: The discount of that sum. By default the model's value
     :param best_fraction: The share of each batch that comes from better-than-average episodes
     :param novelty_bonus: If above 0, rarely tried actions are sampled more often, and earn this divided by the root
         of the number of times that they were tried on that observation
@@ -49,8 +61,8 @@ class GuidedReplayBuffer(NStepReplayBuffer):
         n_envs: int = 1,
         optimize_memory_usage: bool = False,
         handle_timeout_termination: bool = True,
-        n_steps: int = 1,
-        gamma: float = 0.99,
+        n_steps: int | None = None,
+        gamma: float | None = None,
         best_fraction: float = 0.0,
         novelty_bonus: float = 0.0,
     ):
@@ -63,8 +75,9 @@ class GuidedReplayBuffer(NStepReplayBuffer):
             )
         self.optimize_memory_usage = optimize_memory_usage
         self.handle_timeout_termination = handle_timeout_termination
-        self.n_steps = n_steps
-        self.gamma = gamma
+        model = _calling_model(OffPolicyAlgorithm._setup_model) or SimpleNamespace(gamma=0.99, n_steps=1)
+        self.n_steps = model.n_steps if n_steps is None else n_steps
+        self.gamma = model.gamma if gamma is None else gamma
         self.best_fraction = best_fraction
         self.novelty_bonus = novelty_bonus
         self.n_slots = self.buffer_size * n_envs
@@ -75,7 +88,9 @@ class GuidedReplayBuffer(NStepReplayBuffer):
         )
         #: With shared storage, a next observation lives in the slot of the transition that follows.
         self.next_offset = n_envs if optimize_memory_usage else 0
-        self.actions = np.zeros((*rows, self.action_dim), dtype=self._maybe_cast_dtype(action_space.dtype))
+        self.actions = np.zeros(
+            (*rows, self.action_dim), dtype=np.float32 if isinstance(action_space, spaces.Box) else action_space.dtype
+        )
         self.rewards = np.zeros(rows, dtype=np.float32)
         self.dones = np.zeros(rows, dtype=bool)
         self.timeouts = np.zeros(rows, dtype=bool)
@@ -84,19 +99,29 @@ class GuidedReplayBuffer(NStepReplayBuffer):
         self.advice: np.ndarray | None = None
         self.reset()
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A model that loads it discounts by its own ``gamma``."""
+        vars(self).update(state)
+        if model := _calling_model(OffPolicyAlgorithm.load_replay_buffer):
+            vars(self).update(
+                {name: model.replay_buffer_kwargs.get(name, getattr(model, name)) for name in ("gamma", "n_steps")}
+            )
+
     def _spare_rows(self) -> int:
         """How many positions to allocate after those that ``add`` cycles through."""
         return 0
 
     @property
     def observations(self) -> Any:  # type: ignore[override]
-        """A copy in SB3's layout, ``(buffer_size, n_envs, ...)``."""
-        return self.observation_store.read(np.arange(self.n_slots).reshape(-1, self.n_envs))
+        """In SB3's layout, ``(buffer_size, n_envs, ...)``."""
+        return self.observation_store.in_layout(self.n_slots, self.n_envs)
 
     @property
     def next_observations(self) -> Any:  # type: ignore[override]
-        """A copy in SB3's layout, ``(buffer_size, n_envs, ...)``."""
-        return self._read_next(np.arange(self.n_slots).reshape(-1, self.n_envs))
+        """Likewise. As in SB3, ``optimize_memory_usage`` leaves none."""
+        if self.optimize_memory_usage:
+            raise AttributeError("With optimize_memory_usage, each next observation is in observations, one position on.")
+        return self.next_observation_store.in_layout(self.n_slots, self.n_envs)
 
     @property
     def novelty(self) -> Novelty:

@@ -170,6 +170,10 @@ class C51(GuidedReplayMixin, QLearner):
         self.q_net_target.atoms.copy_(self.q_net.atoms)
         self._exploration_powers = 1 + self.exploration_spread * np.linspace(0, 1, self.n_envs)
 
+    def _encoded_space(self) -> spaces.Space[Any]:
+        space = self.observation_space
+        return spaces.Discrete(space.n) if isinstance(space, spaces.Discrete) else space  # the network subtracts its start
+
     def _place_atoms(self) -> None:
         """Stretch the online network's atoms over the support, which leaves its greedy actions as they are.
 

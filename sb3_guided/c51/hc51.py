@@ -8,6 +8,7 @@ import numpy as np
 import torch as th
 from stable_baselines3.common.type_aliases import GymEnv
 
+from sb3_guided.buffers import GuidedReplayBuffer
 from sb3_guided.c51.c51 import C51
 from sb3_guided.c51.policies import C51Policy
 from sb3_guided.common.checks import check_numbers
@@ -15,7 +16,7 @@ from sb3_guided.functional.categorical import expectation
 from sb3_guided.functional.guidance import distillation_loss, product, shift, sigmoid_rho
 from sb3_guided.functional.prior import crowd_out
 from sb3_guided.guidance.q_learning import GuidedQLearning
-from sb3_guided.heuristics import Heuristic
+from sb3_guided.heuristics import Heuristic, best_actions
 
 
 class HC51(GuidedQLearning, C51):
@@ -86,6 +87,10 @@ class HC51(GuidedQLearning, C51):
             raise ValueError(f"rho must hold {n_atoms} finite values of at least 0, one per atom, not {self.rho}.")
         self._preference_atoms = self._unit_atoms / self.TEMPERATURE
         self._recent_choices: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=max(1000 // self.n_envs, 1))
+
+    def _adopt_advice(self, buffer: GuidedReplayBuffer) -> None:
+        if buffer.advice is not None and buffer.advice.dtype != bool:  # DTDQN's priors
+            buffer.advice = best_actions(buffer.advice)
 
     def _scheduled_weight(self) -> float:
         return self.exploration_rate if self.guidance_fraction is None else self.clock.fade(1.0, 0.0, self.guidance_fraction)

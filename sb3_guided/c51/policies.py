@@ -16,6 +16,7 @@ from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
 from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 from torch import nn
 
+from sb3_guided.common.checks import refuse_text
 from sb3_guided.functional.categorical import expectation
 from sb3_guided.guidance.copies import GuidedPolicy
 from sb3_guided.nn.mlp import Mlp, QuickModes
@@ -124,6 +125,7 @@ class C51Policy(GuidedPolicy, DQNPolicy):
     ):
         if not isinstance(n_atoms, int) or n_atoms < 2:
             raise ValueError(f"n_atoms must be an integer of at least 2, not {n_atoms!r}.")
+        refuse_text(layer_norm=layer_norm, dueling=dueling, mixed_precision=mixed_precision)
         features_extractor_class = features_extractor_class or self.default_extractor
         if net_arch is None:
             net_arch = [] if features_extractor_class is NatureCNN else [128, 128]

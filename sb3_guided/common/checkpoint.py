@@ -8,10 +8,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+from gymnasium import spaces
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 
-from sb3_guided.common.checks import refuse_misspellings
+from sb3_guided.common.checks import check_spaces, check_switches, refuse_misspellings
 
 Model = TypeVar("Model", bound=BaseAlgorithm)
 #: Goes up when a checkpoint changes so that earlier releases would misread it.
@@ -58,7 +60,16 @@ class CheckpointMixin(BaseAlgorithm):
                 "Upgrade sb3-guided."
             )
         self.checkpoint_format = CHECKPOINT_FORMAT
+        check_switches(self)
+        check_spaces(self._encoded_space(), self.action_space)
         super()._setup_model()  # type: ignore[safe-super]
+        if self.seed is not None and self.num_timesteps:  # else each load would replay the run's first episodes
+            progress = [self.seed, self.num_timesteps, self._n_updates]
+            self.set_random_seed(int(np.random.SeedSequence(progress).generate_state(1)[0] >> 1))
+
+    def _encoded_space(self) -> spaces.Space[Any]:
+        """The observations as they reach SB3's encoding."""
+        return self.observation_space
 
     def save(self, path: str | Path | io.BufferedIOBase, *args: Any, **kwargs: Any) -> None:
         with replacing(path, "zip") as file:

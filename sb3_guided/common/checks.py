@@ -8,6 +8,7 @@ from functools import cache
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
 from gymnasium import spaces
 
 
@@ -22,6 +23,44 @@ def check_numbers(
         if not (isinstance(value, Integral if whole else Real) and math.isfinite(value) and low <= float(value) <= high):
             limits = f" from {low:g} to {high:g}" if high < math.inf else f" of at least {low:g}" if low > -math.inf else ""
             raise ValueError(f"{name} must be a {'whole' if whole else 'finite'} number{limits}, not {value!r}.")
+
+
+def check_switches(model: Any) -> None:
+    """:func:`refuse_text` for each parameter whose default is a bool."""
+    refuse_text(**{name: getattr(model, name, False) for name in _switch_names(model.__class__)})
+
+
+def refuse_text(**switches: Any) -> None:
+    """``"false"`` would count as true."""
+    for name, value in switches.items():
+        if isinstance(value, str):
+            raise ValueError(f"{name} must be True or False (in YAML, true or false with no quotes), not {value!r}.")
+
+
+@cache
+def _switch_names(cls: type) -> frozenset[str]:
+    signatures = (inspect.signature(vars(each)["__init__"]) for each in cls.__mro__ if "__init__" in vars(each))
+    return frozenset(name for each in signatures for name, found in each.parameters.items() if isinstance(found.default, bool))
+
+
+def check_spaces(observation_space: spaces.Space[Any], action_space: spaces.Space[Any]) -> None:
+    """Refuse valid spaces that SB3's encoding or scaling would get wrong."""
+    for part in observation_space.values() if isinstance(observation_space, spaces.Dict) else [observation_space]:
+        if np.any(getattr(part, "start", 0)):
+            raise ValueError(f"Observations of {part} do not count from 0. Subtract their start by TransformObservation.")
+        if isinstance(part, spaces.MultiDiscrete) and part.nvec.ndim > 1:
+            raise ValueError(f"Observations of {part} have several axes. Wrap the env in FlattenObservation.")
+    if isinstance(action_space, spaces.Box) and (action_space.low == action_space.high).any():
+        raise ValueError(f"Some of the actions in {action_space} have equal bounds. Take those out by TransformAction.")
+
+
+def refuse_dropped_rewards(info: dict[str, Any]) -> None:
+    """:param info: That of an episode's last step"""
+    if info.get("withheld_reward"):
+        raise ValueError(
+            "An episode was cut off outside DelayedReward, so its rewards were never paid. Put the time limit inside: "
+            "DelayedReward(TimeLimit(env, n))."
+        )
 
 
 @cache

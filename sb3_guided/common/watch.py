@@ -9,6 +9,8 @@ import numpy as np
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
 
+from sb3_guided.common.checks import refuse_dropped_rewards
+
 
 def _not_finite(obs: Any, name: str = "obs") -> str | None:
     """The first entry of a batch of observations that is NaN or infinite."""
@@ -38,8 +40,10 @@ class EnvWatch:
         if normalizer:
             obs, rewards = normalizer.old_obs, normalizer.old_reward if len(rewards) else rewards
         entry = _not_finite(obs)
-        for last in (infos[index].get("terminal_observation") for index in dones.nonzero()[0]):
-            entry = entry or (None if last is None else _not_finite(_as_batch(last)))
+        for index in dones.nonzero()[0]:
+            refuse_dropped_rewards(infos[index])
+            if (last := infos[index].get("terminal_observation")) is not None:
+                entry = entry or _not_finite(_as_batch(last))
         if entry or not math.isfinite(sum(rewards.tolist())):
             self._undo_normalisation()
             what = f"an observation with {entry}" if entry else f"a reward of NaN or inf: {rewards}"

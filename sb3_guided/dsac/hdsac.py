@@ -7,13 +7,13 @@ import torch as th
 from gymnasium import spaces
 from stable_baselines3.common.type_aliases import GymEnv
 
-from sb3_guided.common.checks import check_numbers
+from sb3_guided.common.checks import check_numbers, refuse_text
 from sb3_guided.dsac.dsac import DSAC
 from sb3_guided.dsac.policies import DSACPolicy
 from sb3_guided.functional.guidance import blend, matching_loss, with_slopes
 from sb3_guided.guidance.mixin import GuidedAlgorithm
 from sb3_guided.guidance.raw_observations import hides_raw_observations
-from sb3_guided.heuristics import Heuristic, HeuristicError
+from sb3_guided.heuristics import Advisor, Heuristic, HeuristicError
 from sb3_guided.heuristics.advice import storable
 
 
@@ -45,6 +45,7 @@ class HDSAC(GuidedAlgorithm, DSAC):
     }
     #: Whether the policy trains on other observations than the heuristic gets.
     _observations_differ = False
+    _blend_advisor: Advisor | None = None
 
     def __init__(
         self,
@@ -78,6 +79,7 @@ class HDSAC(GuidedAlgorithm, DSAC):
         check_numbers(self, "final_guidance_weight", 0, 1)
         if self.blend and self.use_sde:
             raise ValueError("blend moves the mean of an action's own Gaussian, which gSDE replaces. Set use_sde=False.")
+        refuse_text(earn_trust=self.earn_trust)
         self.earn_trust = self.earn_trust and not self.blend
         if not self.earn_trust and (self.distillation or self.blend):
             self._require_stored_advice("distillation=0 and blend=False")
@@ -133,6 +135,9 @@ class HDSAC(GuidedAlgorithm, DSAC):
         pull = slope.square().mean().sqrt()
         return loss + weights["distillation"] * pull * (given * matching_loss(mean, advised)).sum(), log_prob
 
+    def _excluded_save_params(self) -> list[str]:
+        return [*super()._excluded_save_params(), "_blend_advisor"]
+
     def predict(
         self,
         observation: np.ndarray | dict[str, np.ndarray],
@@ -153,7 +158,9 @@ class HDSAC(GuidedAlgorithm, DSAC):
         return actions if is_batch else actions[0], state
 
     def _advice_on(self, obs: Any, n_rows: int) -> th.Tensor:
-        advisor = self._make_advisor(n_rows)
+        if self._blend_advisor is None or self._blend_advisor.heuristic is not self.heuristic:
+            self._blend_advisor = self._make_advisor(1)
+        advisor = self._blend_advisor
         if self._observations_differ or not advisor.needs_only_observations:
             raise HeuristicError(
                 "This actor was trained as part of a blend, so predict must ask the heuristic. It cannot: the heuristic needs "

@@ -8,6 +8,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, Combine
 from stable_baselines3.common.type_aliases import Schedule
 from stable_baselines3.sac.policies import SACPolicy
 
+from sb3_guided.common.checks import refuse_text
 from sb3_guided.dsac.networks import GaussianActor, GaussianCritic
 from sb3_guided.guidance.copies import GuidedPolicy
 from sb3_guided.nn.optimizer import FusedAdam
@@ -39,6 +40,7 @@ class DSACPolicy(GuidedPolicy, SACPolicy):
         mixed_precision: bool = True,
         **kwargs: Any,
     ):
+        refuse_text(layer_norm=layer_norm, mixed_precision=mixed_precision)
         self.layer_norm = layer_norm
         self.mixed_precision = mixed_precision
         super().__init__(

@@ -8,6 +8,7 @@ from stable_baselines3.common.policies import ActorCriticCnnPolicy, ActorCriticP
 from stable_baselines3.dqn.policies import CnnPolicy, DQNPolicy, MultiInputPolicy, QNetwork
 from torch.distributions import Categorical
 
+from sb3_guided.common.checks import refuse_text
 from sb3_guided.guidance.copies import GuidedPolicy
 from sb3_guided.nn.mlp import Mlp, QuickModes
 from sb3_guided.nn.optimizer import FusedAdam
@@ -54,6 +55,7 @@ class DTDQNPolicy(GuidedPolicy, DQNPolicy):
     def __init__(
         self, *args: Any, optimizer_class: type[th.optim.Optimizer] = FusedAdam, mixed_precision: bool = True, **kwargs: Any
     ):
+        refuse_text(mixed_precision=mixed_precision)
         self.mixed_precision = mixed_precision
         super().__init__(*args, optimizer_class=optimizer_class, **kwargs)  # type: ignore[misc]
 

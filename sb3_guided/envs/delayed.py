@@ -9,7 +9,7 @@ import gymnasium as gym
 class DelayedReward(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
     """Holds rewards back, and pays their sum every ``delay`` steps and when the episode ends. Returns stay as they were.
 
-    Put it outside any time limit, so that it sees the episode end.
+    Put it outside any time limit, so that it sees the episode end. ``info["withheld_reward"]`` is what it still owes.
 
     :param delay: ``None`` pays only at the end
     """
@@ -30,4 +30,4 @@ class DelayedReward(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructor
         self._owed, self._waited, paid = self._owed + float(reward), self._waited + 1, 0.0
         if terminated or truncated or self._waited == self.delay:
             paid, self._owed, self._waited = self._owed, 0.0, 0
-        return obs, paid, terminated, truncated, info
+        return obs, paid, terminated, truncated, info | {"withheld_reward": self._owed}

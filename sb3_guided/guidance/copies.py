@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch as th
 from gymnasium import spaces
 from stable_baselines3.common.policies import ActorCriticPolicy, BasePolicy
@@ -14,6 +15,7 @@ from torch import nn
 
 from sb3_guided.functional.copying import choice_loss, regression_loss, toll
 from sb3_guided.guidance.race import FREE
+from sb3_guided.heuristics.advice import to_unit_range
 from sb3_guided.nn.mlp import QuickModes
 from sb3_guided.nn.scaling import ScalingPolicy
 
@@ -146,6 +148,16 @@ class GuidedPolicy(ScalingPolicy):
         else:
             self._modules.pop("copy_of_rule", None)
         return super().load_state_dict(state_dict, *args, **kwargs)
+
+    def unscale_action(self, scaled_action: np.ndarray) -> np.ndarray:
+        """An integer ``Box`` gets the nearest integers."""
+        space: Any = self.action_space
+        if space.dtype.kind == "f":
+            return super().unscale_action(scaled_action)
+        return (space.low + (scaled_action + 1) / 2 * (space.high.astype(float) - space.low)).round().astype(space.dtype)
+
+    def scale_action(self, action: np.ndarray) -> np.ndarray:
+        return to_unit_range(action, self.action_space)  # type: ignore[arg-type]
 
     def action_values(self: Any, obs: Any) -> th.Tensor:
         """For ``Discrete`` actions, what the learner picks the largest of: Q-values, or logits."""

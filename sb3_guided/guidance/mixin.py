@@ -18,7 +18,7 @@ from sb3_guided.common.scaling import ScalingMixin
 from sb3_guided.guidance.copies import GuidedPolicy
 from sb3_guided.guidance.guide import Guide, Record
 from sb3_guided.guidance.race import COPY, FREE, Race
-from sb3_guided.guidance.saved_heuristic import is_same, pickle_small, restore
+from sb3_guided.guidance.saved_heuristic import PYTHON, is_same, pickle_small, python_of, restore
 from sb3_guided.guidance.verdict import Verdict
 from sb3_guided.guidance.window import Window
 from sb3_guided.heuristics import Advisor, Heuristic, HeuristicError
@@ -56,6 +56,8 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
         self.heuristic_kwargs = heuristic_kwargs
         self.earn_trust = earn_trust
         self._saved_heuristic: str | None = None
+        #: The version that pickled it.
+        self._saved_python: str | None = None
         self._record: Record | None = None
         #: The heuristic that the record is of, with its arguments.
         self._known: Any = None
@@ -102,7 +104,9 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
 
     def _make_advisor(self, n_envs: int | None = None) -> Advisor:
         if self._saved_heuristic is not None:
-            self.heuristic, self.heuristic_kwargs, same = restore(self._saved_heuristic, self.heuristic, self.heuristic_kwargs)
+            self.heuristic, self.heuristic_kwargs, same = restore(
+                self._saved_heuristic, self._saved_python or PYTHON, self.heuristic, self.heuristic_kwargs
+            )
             self._saved_heuristic, self._known = None, (self.heuristic, copy(self.heuristic_kwargs)) if same else None
         if self.heuristic is None:
             raise HeuristicError(
@@ -201,13 +205,20 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         """The heuristic goes in as an opaque string, so that the file loads and predicts where its code is missing."""
-        before = self._saved_heuristic
+        before = self._saved_heuristic, self._saved_python
         if self.heuristic is not None:
-            self._saved_heuristic = pickle_small((self.heuristic, self.heuristic_kwargs))
+            self._saved_heuristic, self._saved_python = pickle_small((self.heuristic, self.heuristic_kwargs)), PYTHON
         try:
             super().save(*args, **kwargs)
         finally:
-            self._saved_heuristic = before
+            self._saved_heuristic, self._saved_python = before
+
+    @classmethod
+    def load(cls: type[SelfGuided], path: Any, *args: Any, **kwargs: Any) -> SelfGuided:
+        model = super().load(path, *args, **kwargs)
+        if model._saved_heuristic and model._saved_python is None:  # 0.1.0 did not say
+            model._saved_python = python_of(path)
+        return model
 
     def _excluded_save_params(self) -> list[str]:
         own = ["heuristic", "heuristic_kwargs", "guide", "_advisor", "_known", "_was_given_weights"]

@@ -134,4 +134,11 @@ def _counting_on(cls: type[Model]) -> type[Model]:
         self.num_timesteps, self._num_timesteps_at_start, self._episode_num = steps, steps, episodes
         return result
 
-    return type(cls.__name__, (cls,), {"_setup_learn": setup_learn, "_class_before_prefill": cls})
+    def reduce(self: Any, protocol: int) -> Any:
+        return _new_prefilled, (cls,), vars(self)
+
+    return type(cls.__name__, (cls,), {"_setup_learn": setup_learn, "_class_before_prefill": cls, "__reduce_ex__": reduce})
+
+
+def _new_prefilled(cls: type) -> Any:
+    return object.__new__(_counting_on(cls))

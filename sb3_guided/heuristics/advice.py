@@ -44,9 +44,15 @@ def is_given(advice: np.ndarray, space: spaces.Discrete | spaces.Box) -> bool:
 def follow(advice: np.ndarray, space: spaces.Discrete | spaces.Box, rng: np.random.Generator) -> Any:
     """An action for one env: one of the suggested ones, or any if there is no advice."""
     if isinstance(space, spaces.Box):
-        return (advice if is_given(advice, space) else rng.uniform(space.low, space.high)).astype(space.dtype)
+        action = advice if is_given(advice, space) else rng.uniform(space.low, space.high)
+        return (action if np.issubdtype(space.dtype, np.floating) else action.round()).astype(space.dtype)
     candidates = np.flatnonzero(advice == advice.max())
     return int(space.start + candidates[rng.integers(len(candidates))])
+
+
+def to_unit_range(actions: np.ndarray, space: spaces.Box) -> np.ndarray:
+    """From the env's units to [-1, 1]. Small integer types would overflow on the way."""
+    return 2 * (actions - space.low.astype(float)) / (space.high.astype(float) - space.low) - 1
 
 
 def storable(advice: np.ndarray, space: spaces.Discrete | spaces.Box) -> np.ndarray:
@@ -56,7 +62,7 @@ def storable(advice: np.ndarray, space: spaces.Discrete | spaces.Box) -> np.ndar
     """
     if not isinstance(space, spaces.Box):
         return best_actions(advice)
-    scaled = (2 * (advice - space.low) / (space.high - space.low) - 1).reshape(len(advice), -1)
+    scaled = to_unit_range(advice, space).reshape(len(advice), -1)
     given = ~np.isnan(scaled[:, :1])
     return np.concatenate([np.where(given, scaled, 0), given], axis=1, dtype=np.float32)
 

@@ -57,7 +57,7 @@ class Advisor:
         else:
             observations = observations.copy()
         if self._batched:
-            answers = self._split(self._ask(0, observations, list(infos)))
+            answers = self._split(self._ask(0, observations, list(infos)), len(infos))
         else:
             answers = [self._ask(index, _row(observations, index), info) for index, info in enumerate(infos)]
         return read_advice(answers, self.action_space)
@@ -70,7 +70,7 @@ class Advisor:
         return read_advice([self._ask(0, deepcopy(obs), info)], self.action_space)[0]
 
     def _ask(self, index: int, obs: Any, info: Any) -> Any:
-        function = self._copies[index]
+        function = self._copies[index if self._stateful else 0]
         try:
             return function(obs, info=info) if self._takes_info else function(obs)
         except Exception as error:
@@ -78,8 +78,7 @@ class Advisor:
                 f"The heuristic raised {error!r} on the observation\n{obs!r}\nIt should return None where it has no advice."
             ) from error
 
-    def _split(self, answers: Any) -> Sequence[Any]:
-        n_envs = len(self._copies)
+    def _split(self, answers: Any, n_envs: int) -> Sequence[Any]:
         if answers is None:
             return [None] * n_envs
         if not (isinstance(answers, (list, tuple)) or getattr(answers, "ndim", 0) > 0) or len(answers) != n_envs:

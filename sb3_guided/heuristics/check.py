@@ -5,6 +5,8 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from stable_baselines3.common.env_util import is_wrapped
+from stable_baselines3.common.monitor import Monitor
 
 from sb3_guided.heuristics.advice import follow, is_given
 from sb3_guided.heuristics.advisor import Advisor
@@ -18,11 +20,13 @@ class HeuristicReport:
     :param returns: The return of each episode
     :param mean_length: The mean number of steps per episode
     :param advice_rate: The share of steps on which it gave advice
+    :param cut_off: Whether the last episode did not end in time, so that no further one was played
     """
 
     returns: tuple[float, ...]
     mean_length: float
     advice_rate: float
+    cut_off: bool = False
 
     @property
     def mean_return(self) -> float:
@@ -33,7 +37,7 @@ class HeuristicReport:
             f"Return alone: {self.mean_return:.4g} +/- {np.std(self.returns):.3g} over {len(self.returns)} episodes\n"
             f"Mean episode length: {self.mean_length:.1f}\n"
             f"Advice on {self.advice_rate:.0%} of steps; the other actions were random"
-        )
+        ) + ("\nThe last episode did not end, and was cut off. Give the env a time limit." if self.cut_off else "")
 
 
 def check_heuristic(
@@ -51,7 +55,7 @@ def check_heuristic(
 
     :param env: A Gymnasium env, wrapped as for training, or its id
     :param seed: Episode ``i`` starts from ``env.reset(seed=seed + i)``
-    :param max_episode_steps: An episode that has not ended by then is cut off
+    :param max_episode_steps: An episode that has not ended by then is cut off, and is the last one
     :raises HeuristicError: If the heuristic raises, or breaks its contract
     """
     if n_episodes < 1:
@@ -61,20 +65,25 @@ def check_heuristic(
         raise TypeError(f"check_heuristic needs one Gymnasium env or its id, not a {type(env).__name__}.")
     advisor = Advisor(heuristic, task.action_space, heuristic_kwargs=heuristic_kwargs)
     rng = np.random.default_rng(seed)
-    returns, advised = [], []
+    returns, advised, monitored = [], [], is_wrapped(task, Monitor)
     for episode in range(n_episodes):
         obs, info = task.reset(seed=seed + episode)
         advisor.reset([0])
-        total = 0.0
+        total, ended = 0.0, False
         for _ in range(max_episode_steps):
             advice = advisor.advise_one(obs, info)
             obs, reward, terminated, truncated, info = task.step(follow(advice, advisor.action_space, rng))
             # A Monitor inside a reward wrapper knows the true return.
             total = float(info["episode"]["r"]) if "episode" in info else total + float(reward)
             advised.append(is_given(advice, advisor.action_space))
-            if terminated or truncated:
+            if terminated and "lives" in info and "episode" not in info and monitored:  # Atari ends an episode for each life
+                obs, info = task.reset()
+                advisor.reset([0])
+            elif ended := terminated or truncated:
                 break
         returns.append(total)
+        if not ended:
+            break
     if isinstance(env, str):
         task.close()
-    return HeuristicReport(tuple(returns), len(advised) / n_episodes, float(np.mean(advised)))
+    return HeuristicReport(tuple(returns), len(advised) / len(returns), float(np.mean(advised)), not ended)

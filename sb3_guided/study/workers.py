@@ -2,16 +2,22 @@
 
 import multiprocessing
 import os
+import re
 import signal
+import sys
 import tempfile
 import threading
 import uuid
-import zipfile
+import warnings
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
+
+import gymnasium as gym
 
 from sb3_guided.study.experiment import Outcome, execute
 from sb3_guided.study.model import Run, StudyError
@@ -62,8 +68,33 @@ def run_locally(runs: list[Run], n_jobs: int) -> Finished:
             process.terminate()
 
 
-def _execute_alone(run: Run) -> Outcome:
-    with _ONE_RUN_AT_A_TIME:
+@contextmanager
+def _importing(sources: dict[str, bytes]) -> Iterator[None]:
+    """Make the user's modules these very files, whatever this worker has imported for earlier runs."""
+    packages = {re.split(r"[/.]", name)[0] for name in sources}
+
+    def take_out() -> dict[str, ModuleType]:
+        return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in packages}
+
+    with tempfile.TemporaryDirectory() as folder:
+        for name, content in sources.items():
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, name).write_bytes(content)
+        before, registered = take_out(), dict(gym.registry)
+        sys.path.insert(0, folder)
+        try:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", ".*Overriding environment")
+                yield
+        finally:
+            sys.path.remove(folder)
+            take_out()
+            sys.modules.update(before)
+            gym.registry.update(registered)
+
+
+def _execute_alone(run: Run, sources: dict[str, bytes]) -> Outcome:
+    with _ONE_RUN_AT_A_TIME, _importing(sources):
         return execute(run)
 
 
@@ -77,14 +108,10 @@ def run_on_cluster(runs: list[Run], address: str, sources: dict[str, Path]) -> F
         client = Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
         raise StudyError(f"No Dask scheduler answers at {address} ({error}). Start one, or leave out --scheduler.") from None
-    with client, tempfile.TemporaryDirectory() as scratch:
-        if sources:
-            with zipfile.ZipFile(Path(scratch, "sb3_guided_study.zip"), "w") as archive:
-                for name, file in sources.items():
-                    archive.write(file, name)
-            client.upload_file(archive.filename)
+    with client:
+        files = {name: file.read_bytes() for name, file in sources.items()}
         running = {
-            client.submit(_execute_alone, run, key=f"run-{uuid.uuid4().hex}", priority=-index): run
+            client.submit(_execute_alone, run, files, key=f"run-{uuid.uuid4().hex}", priority=-index): run
             for index, run in enumerate(runs)
         }
         for future in as_completed(running, loop=client.loop):

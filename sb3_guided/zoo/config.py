@@ -41,6 +41,19 @@ def read_numbers(value: Any) -> Any:
     return value
 
 
+def read_schedules(entry: dict[str, Any]) -> dict[str, Any]:
+    """The settings that the Zoo takes for a schedule if they are text. A number in quotes is that number."""
+    found = {}
+    for key in ("learning_rate", "clip_range", "clip_range_vf"):
+        if isinstance(text := entry.get(key), str):
+            try:
+                number = float(text.removeprefix("lin_"))
+            except ValueError:
+                raise ValueError(f"{key} must be a number, or lin_ and a number, not {text!r}.") from None
+            found[key] = text if text.startswith("lin_") else number
+    return found
+
+
 def read_conf_file(path: str | Path, extended_by: tuple[Path, ...] = ()) -> dict[str, dict[str, Any]]:
     """A Zoo YAML file's entries, by env id. With ``extends: FILE``, each adds to the entry of that id in that file."""
     try:
@@ -50,6 +63,10 @@ def read_conf_file(path: str | Path, extended_by: tuple[Path, ...] = ()) -> dict
     base = entries.pop("extends", None) if isinstance(entries, dict) else None
     if not isinstance(entries, dict) or not all(isinstance(entry, dict) for entry in entries.values()):
         raise ValueError(f"{path} must map each env id, or 'default', to its hyperparameters.")
+    for env_id, entry in entries.items():
+        for key in ("policy", "n_timesteps", "n_envs", "learning_rate"):
+            if entry.get(key, ...) is None:
+                raise ValueError(f"{path}: {key} of {env_id} is empty. Give it a value, or remove the line.")
     if base is None:
         return read_numbers(entries)
     own = Path(path).resolve()

@@ -11,6 +11,8 @@ from typing import Any
 
 import yaml
 from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.callbacks import CheckpointCallback
+from stable_baselines3.common.vec_env import VecNormalize
 
 from sb3_guided.c51 import C51, HC51
 from sb3_guided.dsac import DSAC, HDSAC
@@ -25,6 +27,7 @@ from sb3_guided.zoo.config import (
     needed_wrapper,
     read_conf_file,
     read_numbers,
+    read_schedules,
 )
 
 ALGOS: dict[str, type[BaseAlgorithm]] = {
@@ -62,6 +65,7 @@ def register() -> None:
     manager.HYPERPARAMS_SAMPLER.update(search.SAMPLERS)
     manager.HYPERPARAMS_CONVERTER.update(dict.fromkeys(search.SAMPLERS, search.convert))
     _extend_manager(manager.ExperimentManager)
+    _keep_normalisation(manager.ExperimentManager)
     if not ALGOS.keys().isdisjoint(argument.removeprefix("--algo=") for argument in sys.argv):
         allow_local_imports(".")  # so that each Zoo command finds the user's heuristic, wrappers and --gym-packages
 
@@ -101,9 +105,44 @@ def _extend_manager(cls: Any) -> None:
             hyperparams, saved = stock_read(self)
         for settings in (hyperparams, saved):
             settings.update(read_numbers(settings))
+            settings.update(read_schedules(settings))
             settings.update(needed_wrapper(self.env_name.gym_id) | settings)
         # The Zoo would evaluate on the env's default arguments: on another map, say.
         self.eval_env_kwargs = self.eval_env_kwargs or evaluation_env_kwargs(hyperparams)
         return hyperparams, saved
 
     cls.__init__, cls.read_hyperparameters = init, read_hyperparameters
+
+
+def _keep_normalisation(cls: Any) -> None:
+    """Have each checkpoint's statistics saved with it, and used when a run goes on from it."""
+    stock_callbacks, stock_normalize = cls.create_callbacks, cls._maybe_normalize
+
+    @functools.wraps(stock_callbacks)
+    def create_callbacks(self: Any) -> None:
+        stock_callbacks(self)
+        for callback in self.callbacks:
+            if self.algo in ALGOS and isinstance(callback, CheckpointCallback):
+                callback.save_vecnormalize = True
+
+    @functools.wraps(stock_normalize)
+    def maybe_normalize(self: Any, env: Any, eval_env: bool) -> Any:
+        env = stock_normalize(self, env, eval_env)
+        if self.algo in ALGOS and self.trained_agent and isinstance(env, VecNormalize):
+            _resume_normalisation(env, Path(self.trained_agent), self.env_name)
+        return env
+
+    cls.create_callbacks, cls._maybe_normalize = create_callbacks, maybe_normalize
+
+
+def _resume_normalisation(env: VecNormalize, checkpoint: Path, env_name: str) -> None:
+    """The Zoo knows only the statistics of a run's end or of its best model, and starts afresh without those."""
+    own = checkpoint.with_name(checkpoint.stem.replace("rl_model_", "rl_model_vecnormalize_") + ".pkl")
+    if own.is_file():
+        saved = VecNormalize.load(str(own), env.venv)
+        vars(env).update({name: value for name, value in vars(saved).items() if name in ("obs_rms", "ret_rms")})
+    elif not (checkpoint.parent / env_name / "vecnormalize.pkl").is_file():
+        raise ValueError(
+            f"The normalisation of {checkpoint} was not saved, so it cannot go on with the same statistics. "
+            f"Put them in {own.name} beside it; or, if it trained without any, pass -params normalize:False."
+        )

@@ -38,6 +38,36 @@ def test_a_file_extends_another(workdir):
         read_conf_file("mine.yml")
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "mine.yml must map"),
+        ("default: {policy: }", "policy of default is empty"),
+        ("default: {learning_rate: slow}", "learning_rate"),
+    ],
+)
+def test_a_faulty_file_names_its_fault(text, cause, workdir):
+    (workdir / "mine.yml").write_text(text)
+    with pytest.raises(ValueError, match=cause):
+        manager("c51", "CartPole-v1", config="mine.yml").read_hyperparameters()
+
+
+def test_a_quoted_learning_rate_is_a_number(workdir):
+    (workdir / "mine.YML").write_text("default: {learning_rate: '0.0005'}")
+    assert manager("c51", "CartPole-v1", config="mine.YML").read_hyperparameters()[0] == {"learning_rate": 0.0005}
+
+
+def test_a_run_goes_on_from_a_checkpoint_with_its_normalisation(workdir):
+    settings = {"hyperparams": {"normalize": True}, "eval_freq": -1}
+    first = manager("c51", "CartPole-v1", log_interval=-1, save_freq=20, n_timesteps=40, **settings)
+    first.learn(first.setup_experiment()[0])
+    settings["trained_agent"] = str(Path(first.save_path, "rl_model_20_steps.zip"))
+    assert round(manager("c51", "CartPole-v1", **settings).setup_experiment()[0].get_vec_normalize_env().obs_rms.count) == 21
+    Path(first.save_path, "rl_model_vecnormalize_20_steps.pkl").unlink()
+    with pytest.raises(ValueError, match="was not saved"):
+        manager("c51", "CartPole-v1", **settings).setup_experiment()
+
+
 def test_stock_algorithms_are_left_alone(workdir):
     stock = manager("ppo", "MiniGrid-DoorKey-8x8-v0", hyperparams={"gamma": "1e-1"})
     assert Path(stock.config) == Path(rl_zoo3.__file__).parent / "hyperparams" / "ppo.yml"
