@@ -5,7 +5,6 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-import torch as th
 
 from sb3_guided.common.watch import WatchMixin
 from sb3_guided.nn.scaling import ScalingPolicy
@@ -64,9 +63,11 @@ class ScalingMixin(WatchMixin):
 
     def _update_scaling(self) -> None:
         seen, self._unscaled, scalers = self._unscaled, [], self.policy.scalers()
-        for key, scaler in scalers.items() if seen else ():
-            scaler.observe(
-                th.as_tensor(np.concatenate([obs if key is None else obs[key] for obs in seen]), device=self.device)
+        if seen and scalers:
+            self.policy.observe(
+                {key: np.concatenate([obs[key] for obs in seen]) for key in scalers}
+                if None not in scalers
+                else np.concatenate(seen)
             )
         self._scaling_due = min(self._scaling_due + 1, max(256 // self.n_envs, 8)) if scalers else 0
 

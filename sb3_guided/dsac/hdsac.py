@@ -23,10 +23,11 @@ class HDSAC(GuidedAlgorithm, DSAC):
     :param heuristic: A function from an observation to an action, or any other form of the heuristic contract
     :param heuristic_kwargs: Arguments for a heuristic that is a class or a factory
     :param earn_trust: Copy the rule into the policy, and let returns decide how much the copy counts. If not, follow a fixed
-        schedule, which all further parameters are for
+        schedule, which the further parameters are for, but for ``distillation``
     :param guided_acting: The heuristic plays the warm-up, and then a share of the steps that equals the guidance weight
     :param advice_noise: The standard deviation of the noise on those steps, for actions scaled to [-1, 1]
-    :param distillation: The strength of a pull of the actor towards the advice, relative to the critics' pull
+    :param distillation: The strength of a pull of the actor towards the advice, relative to the critics' pull.
+        In a race it lasts 3,000 steps, and only if the rule beats an untrained actor
     :param blend: Mix the advice into the actor's mean by the guidance weight (the paper's Algorithm 5).
         Such an actor learns a correction to the advice and needs all of it, so this turns ``earn_trust`` off
     :param guidance_fraction: The share of the run over which the guidance weight falls from 1 to its final value
@@ -39,7 +40,6 @@ class HDSAC(GuidedAlgorithm, DSAC):
     takes_window = True
     schedule_defaults: ClassVar[dict[str, Any]] = {
         "advice_noise": 0.1,
-        "distillation": 3.0,
         "guidance_fraction": 0.3,
         "final_guidance_weight": 0.0,
     }
@@ -116,18 +116,21 @@ class HDSAC(GuidedAlgorithm, DSAC):
         return blend(mean, advice[:, :-1], advice[:, -1:] * weight)
 
     def _loss_weights(self) -> dict[str, Any]:
-        return {"blend": self.guidance_weight, "distillation": self.distillation * self.guidance_weight}
+        return {
+            "blend": self.guidance_weight,
+            "distillation": self.distillation * (self.guide.head_start if self.earn_trust else self.guidance_weight),
+        }
 
     def _actor_loss(
         self, batch: Any, mean: th.Tensor, log_std: th.Tensor, noise: th.Tensor, weights: dict[str, Any]
     ) -> tuple[th.Tensor, th.Tensor]:
-        if self.earn_trust or getattr(batch, "advice", None) is None:
+        if getattr(batch, "advice", None) is None:
             return super()._actor_loss(batch, mean, log_std, noise, weights)
         acting_mean = self._acting_mean(mean, (batch.advice, weights["blend"]))
         loss, log_prob = super()._actor_loss(batch, acting_mean, log_std, noise, weights)
         if not (self.distillation and self.updates.might(weights["distillation"])):
             return loss, log_prob
-        advised, given = batch.advice[:, :-1], batch.advice[:, -1:]
+        advised, given = self._for_critics(batch.advice[:, :-1]).clamp(-1, 1), batch.advice[:, -1:]
         distances = (mean.detach().tanh() - advised).abs().mean(dim=1, keepdim=True)
         self.updates.note("guidance/distance", (distances * given).sum() / given.sum().clamp(min=1))
         # Measured against the critics' own pull, the strength is the same at any scale of rewards.

@@ -1,18 +1,31 @@
 """SAC with a warm start."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
 from stable_baselines3 import SAC
 from stable_baselines3.common.type_aliases import GymEnv
-from stable_baselines3.sac.policies import SACPolicy
+from stable_baselines3.sac import policies
 
 from sb3_guided.buffers import GuidedReplayMixin
 from sb3_guided.common.checks import check_numbers
+from sb3_guided.guidance.copies import GuidedPolicy
 from sb3_guided.guidance.mixin import GuidedAlgorithm
 from sb3_guided.guidance.race import RULE
 from sb3_guided.heuristics import Advisor, Heuristic
+
+
+class MlpPolicy(GuidedPolicy, policies.MlpPolicy):
+    pass
+
+
+class CnnPolicy(GuidedPolicy, policies.CnnPolicy):
+    pass
+
+
+class MultiInputPolicy(GuidedPolicy, policies.MultiInputPolicy):
+    pass
 
 
 class DTSAC(GuidedAlgorithm, GuidedReplayMixin, SAC):
@@ -27,12 +40,17 @@ class DTSAC(GuidedAlgorithm, GuidedReplayMixin, SAC):
     :param prefill_episodes: Or how many episodes. With 0, this is SAC without any warm-up: the paper's SAC*
     """
 
+    policy_aliases: ClassVar[dict[str, Any]] = {
+        "MlpPolicy": MlpPolicy,
+        "CnnPolicy": CnnPolicy,
+        "MultiInputPolicy": MultiInputPolicy,
+    }
     action_kind = spaces.Box
     action_space: spaces.Box
 
     def __init__(
         self,
-        policy: str | type[SACPolicy],
+        policy: str | type[policies.SACPolicy],
         env: GymEnv | str,
         heuristic: Heuristic | None = None,
         *,

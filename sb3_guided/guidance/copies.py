@@ -17,7 +17,7 @@ from sb3_guided.functional.copying import choice_loss, regression_loss, toll
 from sb3_guided.guidance.race import FREE
 from sb3_guided.heuristics.advice import to_unit_range
 from sb3_guided.nn.mlp import QuickModes
-from sb3_guided.nn.scaling import ScalingPolicy
+from sb3_guided.nn.scaling import Scaling, ScalingPolicy, WideScaler
 
 
 @dataclass
@@ -27,9 +27,13 @@ class Dial:
     rung: int = FREE
 
 
-class RuleCopy(QuickModes):
-    """Predicts the advice from the policy's observation, and whether there is any. It shares no weight with the learner."""
+class RuleCopy(QuickModes, Scaling):
+    """Predicts the advice from the policy's observation, and whether there is any. It shares no weight with the learner.
 
+    It also scales by statistics of its own, since a learner that lets a plant run away would swamp the shared ones.
+    """
+
+    scaler_class = WideScaler
     NET_ARCH = (128, 128)
 
     def __init__(self, policy: BasePolicy, n_outputs: int):
@@ -38,6 +42,7 @@ class RuleCopy(QuickModes):
         self.features_extractor = policy.make_features_extractor()
         self.net = nn.Sequential(*create_mlp(self.features_extractor.features_dim, n_outputs + 1, list(self.NET_ARCH)))
         self.dial = Dial()
+        self.set_scaling(True)
 
     def forward(self, obs: Any) -> th.Tensor:
         if isinstance(self.observation_space, spaces.Discrete):
@@ -137,10 +142,8 @@ class GuidedPolicy(ScalingPolicy):
     def add_rule_copy(self) -> None:
         """Its dial starts on the free rung, so the policy acts as before."""
         if self.rule_copy is None:
-            scaled = bool(self.scalers())
             kind = BoxCopy if isinstance(self.action_space, spaces.Box) else DiscreteCopy
             self.copy_of_rule = kind(self).to(self.device).eval()
-            self.set_scaling(scaled)
 
     def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **kwargs: Any) -> Any:
         if any(key.startswith("copy_of_rule.") for key in state_dict):
@@ -162,6 +165,13 @@ class GuidedPolicy(ScalingPolicy):
     def action_values(self: Any, obs: Any) -> th.Tensor:
         """For ``Discrete`` actions, what the learner picks the largest of: Q-values, or logits."""
         return self.q_net(obs) if hasattr(self, "q_net") else self.get_distribution(obs).distribution.logits
+
+    def forward(self, obs: Any, *args: Any, **kwargs: Any) -> Any:
+        """An actor-critic policy's actions, too, are those of ``predict``. Other policies get theirs from there anyway."""
+        if not isinstance(self, ActorCriticPolicy) or self.rule_copy is None or self.rule_copy.dial.rung == FREE:
+            return super().forward(obs, *args, **kwargs)
+        actions = self._predict(obs, *args, **kwargs)
+        return actions, *self.evaluate_actions(obs, actions)[:2]
 
     def own_action(self, obs: Any, deterministic: bool) -> th.Tensor:
         """The learner's action, which heeds no copy."""

@@ -10,11 +10,11 @@ import torch as th
 from gymnasium import spaces
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import obs_as_tensor
-from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
+from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 from sb3_guided.guidance.consultation import Consultation
 from sb3_guided.guidance.copies import BoxCopy, DiscreteCopy, GuidedPolicy
-from sb3_guided.guidance.race import FREE, RULE, Race
+from sb3_guided.guidance.race import COPY, FREE, RULE, Race
 from sb3_guided.guidance.stints import Stints
 from sb3_guided.guidance.tutor import Tutor
 from sb3_guided.guidance.verdict import Likeness, Verdict
@@ -49,6 +49,7 @@ class Guide:
 
     #: Epsilon falls over this many steps. Where guided, an exploring step is at least that likely.
     EXPLORATION_STEPS, LEAST_EXPLORATION = 4000, 0.02
+    HEAD_START_STEPS = 3000
     _STRENGTHS = np.array([*DiscreteCopy.STRENGTHS, 0.0])[:, None]
     _SHARES = np.array([*BoxCopy.SHARES, 1.0], dtype=np.float32)[:, None]
 
@@ -58,13 +59,18 @@ class Guide:
         self.consultation: Consultation | None = None
         self._recent_advice: deque[np.ndarray] = deque(maxlen=max(1000 // n_envs, 1))
         if record:
+            was_trained = policy.rule_copy is not None
             policy.add_rule_copy()
-            self.race, self.copy, self.tutor = record.race, policy.rule_copy, Tutor(policy, record.likeness, n_envs)
+            self.race, self.copy, self.tutor = (
+                record.race,
+                policy.rule_copy,
+                Tutor(policy, record.likeness, n_envs, was_trained),
+            )
             self.copy.dial.rung = self.race.deployed
 
     def begin(self, advisor: Advisor, env: VecEnv) -> None:
         """Follow envs that were just reset."""
-        self.consultation, self._normalizer = Consultation(advisor, env), unwrap_vec_normalize(env)
+        self.consultation, self._env = Consultation(advisor, env), env
         if self.racing:
             self.stints = Stints(self.race, self.n_envs)
 
@@ -74,18 +80,22 @@ class Guide:
         self._obs, self.answers = obs, self.consultation.ask(obs)
         self.advice = storable(self.answers, self.consultation.advisor.action_space)
         self._recent_advice.append(self.advice)
-        self.teach(self._normalizer.old_obs if self._normalizer else obs, self.advice, self._normalizer)
+        if self.racing:
+            players = self.stints.players
+            self.teach(self._env, obs, self.advice, (players == RULE) | (players == COPY))
         return self.advice
 
     def pass_step(self) -> None:
         """In place of :meth:`ask`, for an algorithm that has no more use for advice."""
         self.advice = np.zeros((self.n_envs, math.prod(self.policy.action_space.shape or ()) + 1), dtype=np.float32)
 
-    def teach(self, obs: Any, advice: np.ndarray, normalizer: Any) -> None:
-        if self.record:
-            self.tutor.add(obs, advice, normalizer)
-            if self.record.window:
-                self.record.window.fit(self.copy, advice)
+    def teach(self, env: VecEnv, obs: Any, advice: np.ndarray, typical: np.ndarray) -> None:
+        """Have the copy learn from the advice on what ``env`` returned last. See :meth:`Tutor.add`."""
+        assert self.record is not None
+        normalizer = env if isinstance(env, VecNormalize) else None
+        self.tutor.add(normalizer.old_obs if normalizer else obs, advice, typical, normalizer)
+        if self.record.window:
+            self.record.window.fit(self.copy, advice)
 
     def observe(self, rewards: np.ndarray, dones: np.ndarray, infos: list[dict[str, Any]]) -> None:
         """Take in what ``env.step`` returned, with the rewards as they were before any normalisation."""
@@ -105,13 +115,15 @@ class Guide:
         with th.no_grad():
             return method(obs, *inputs).cpu().numpy()
 
-    def epsilon(self, start: float, end: float) -> float:
+    def epsilon(self, start: float, end: float, n_steps: int) -> float:
         """An exploration rate that falls with the steps played, whatever the run's length.
 
         In half of the stints it waits for the first reward, which is what finds a rare one.
+
+        :param n_steps: How far the model has come, which may be further than this record
         """
         assert self.record is not None
-        steps = self.record.likeness.n_steps - (self.race.unpaid_steps if self.stints.heads[0] else 0)
+        steps = max(self.record.likeness.n_steps, n_steps) - (self.race.unpaid_steps if self.stints.heads[0] else 0)
         return start + (end - start) * min(max(steps, 0) / self.EXPLORATION_STEPS, 1)
 
     def exploration_rates(self, rates: np.ndarray, rho: float) -> np.ndarray:
@@ -154,6 +166,15 @@ class Guide:
         if self.stints.rule_plays:
             actions = np.where(players[:, None] == RULE, self.follow(), actions)
         return actions.clip(-1, 1).reshape(own.shape)
+
+    @property
+    def head_start(self) -> float:
+        """How much an actor should start out by imitating. It falls from 1 to 0, once the rule has beaten an untrained one."""
+        return (
+            max(1 - (self.race.steps.sum() - self.race.led_at) / self.HEAD_START_STEPS, 0)
+            if self.race.led_at < math.inf
+            else 0.0
+        )
 
     def log(self, logger: Logger) -> None:
         if self._recent_advice:

@@ -92,6 +92,7 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
                 "A verdict needs earn_trust=True, under which the rule and the policy each play episodes alone. "
                 "On a fixed schedule, compare check_heuristic with evaluate_policy."
             )
+        self._drop_a_foreign_record()
         return (self._record or Record(Race())).verdict()
 
     def _setup_model(self) -> None:
@@ -102,12 +103,14 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
         super()._setup_model()
         self.guide = Guide(self.policy, None, self.n_envs)
 
-    def _make_advisor(self, n_envs: int | None = None) -> Advisor:
+    def _restore_heuristic(self) -> None:
         if self._saved_heuristic is not None:
-            self.heuristic, self.heuristic_kwargs, same = restore(
-                self._saved_heuristic, self._saved_python or PYTHON, self.heuristic, self.heuristic_kwargs
-            )
-            self._saved_heuristic, self._known = None, (self.heuristic, copy(self.heuristic_kwargs)) if same else None
+            given = self.heuristic, self.heuristic_kwargs
+            self.heuristic, self.heuristic_kwargs, same = restore(self._saved_heuristic, self._saved_python or PYTHON, *given)
+            self._saved_heuristic, self._record = None, self._record if same else None
+
+    def _make_advisor(self, n_envs: int | None = None) -> Advisor:
+        self._restore_heuristic()
         if self.heuristic is None:
             raise HeuristicError(
                 f"{type(self).__name__} needs a heuristic. Pass heuristic= to the constructor or to load(), "
@@ -115,18 +118,28 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
             )
         return Advisor(self.heuristic, self.action_space, n_envs or self.n_envs, self.heuristic_kwargs)
 
+    def _drop_a_foreign_record(self) -> None:
+        """Forget what is known of any other heuristic than the one that the model now has."""
+        if self.heuristic is None:
+            return
+        self._restore_heuristic()
+        current = self.heuristic, copy(self.heuristic_kwargs)
+        if self._known is not None and not is_same(current, self._known):
+            self._record = self.guide.consultation = None
+        self._known = current
+
     def prepare_guide(self) -> None:
         """Make :attr:`guide` fit the heuristic, the policy and the settings as they now are."""
         self._advisor, guide = self._make_advisor(), self.guide
-        if not (self._known and is_same((self.heuristic, self.heuristic_kwargs), self._known)):
-            self._record, self._known, guide.consultation = None, (self.heuristic, copy(self.heuristic_kwargs)), None
+        self._drop_a_foreign_record()
         if not self.earn_trust:
             self._record = None
             if self.policy.rule_copy:
                 self.policy.rule_copy.dial.rung = FREE
         elif self._record is None or self.policy.rule_copy is None:
             untrained = self._n_updates == 0 and not self._was_given_weights
-            self._record = Record(Race(COPY if untrained else FREE), Window() if untrained and self.takes_window else None)
+            rung = COPY if untrained else self.policy.rule_copy.dial.rung if self.policy.rule_copy else FREE
+            self._record = Record(Race(rung), Window(untrained) if self.takes_window else None)
         if (
             guide.record is not self._record
             or guide.n_envs != self.n_envs
@@ -205,6 +218,7 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         """The heuristic goes in as an opaque string, so that the file loads and predicts where its code is missing."""
+        self._drop_a_foreign_record()
         before = self._saved_heuristic, self._saved_python
         if self.heuristic is not None:
             self._saved_heuristic, self._saved_python = pickle_small((self.heuristic, self.heuristic_kwargs)), PYTHON

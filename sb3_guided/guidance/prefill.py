@@ -82,10 +82,9 @@ def play(model: OffPolicyAlgorithm, advisor: Advisor, n_steps: int, n_episodes: 
             actions = np.array([follow(row, advisor.action_space, rng) for row in advice])
             if isinstance(model, ScalingMixin):
                 model._note_observations(model._last_obs)
-            if isinstance(model, GuidedAlgorithm):
-                normalizer = model.get_vec_normalize_env()
+            if isinstance(model, GuidedAlgorithm) and model.guide.racing:
                 model.guide.teach(
-                    normalizer.old_obs if normalizer else model._last_obs, storable(advice, advisor.action_space), normalizer
+                    env, model._last_obs, storable(advice, advisor.action_space), np.ones(env.num_envs, dtype=bool)
                 )
             new_obs, rewards, dones, infos = env.step(actions)
             watch.check(new_obs, rewards, dones, infos)

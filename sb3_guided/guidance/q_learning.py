@@ -20,4 +20,6 @@ class GuidedQLearning(GuidedAlgorithm):
         super()._update_schedules()
         by_steps = self._explores_by_steps and self.exploration_fraction == self.default_exploration_fraction
         if by_steps and self.guide.racing and self.guide.consultation:
-            self.exploration_rate = self.guide.epsilon(self.exploration_initial_eps, self.exploration_final_eps)
+            self.exploration_rate = self.guide.epsilon(
+                self.exploration_initial_eps, self.exploration_final_eps, self.clock.steps
+            )

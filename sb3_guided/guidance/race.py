@@ -47,6 +47,7 @@ class Race:
         #: Whether the copy seldom differs from the rule.
         self.copy_is_true = False
         self._rng = np.random.default_rng(np.random.randint(2**31))
+        self.longest_episode = 0
         self.start_over()
 
     def start_over(self, endless: bool | None = None) -> None:
@@ -57,6 +58,8 @@ class Race:
         self.exam_returns: list[deque[float]] = [deque(maxlen=10) for _ in RUNGS]
         #: How many steps each has played, and how many had been played in all when two returns first differed.
         self.steps, self.untied_at = np.zeros(RULE + 1), math.inf
+        #: The same for when the rule proved better than an untrained learner; infinite if it has not.
+        self.led_at = math.inf
         self._started = np.zeros(RULE + 1)
         #: How many steps each role is owed.
         self._owed, self._running = np.zeros((2, len(self.ROLE_SHARES)))
@@ -87,7 +90,7 @@ class Race:
         if turn.role >= 0:
             self._owed += length * self._role_shares()
             self._owed[turn.role] -= length
-            self._running[turn.role] = max(self._running[turn.role] - 1, 0)
+        self.cancel(turn)
         self._length += (length - self._length) / min(len(self._recent) + 1, 10)
         if player == RULE:
             self.rule_returns.append(score)
@@ -100,14 +103,25 @@ class Race:
             self.untied_at = self.steps.sum()
 
         kept = max(math.exp(-length / max(self.MEMORY, self.MEMORY_SHARE * self.steps.sum())), 0.75)
+        opening = not self._weights[[RULE, FREE]].all()
         self._weights *= kept**self.AGEING
         self._weights[player] = self._weights[player] * kept ** self.OWN_AGEING[player] + 1
         share, error = 1 / self._weights[player], score - self._means[player]
         self._means[player] += share * error
         self._variances[player] = (1 - share) * (self._variances[player] + share * error**2)
         self._blanks[player] += share * ((score == 0) - self._blanks[player])
+        if opening and self._weights[[RULE, FREE]].all() and self._means[RULE] > self._means[FREE]:
+            self.led_at = self.steps.sum()
         if not self.tied:
             self._deploy()
+
+    def cancel(self, turn: Turn) -> None:
+        """Note that a stint is no longer running."""
+        if turn.role >= 0:
+            self._running[turn.role] = max(self._running[turn.role] - 1, 0)
+
+    def forget_running_stints(self) -> None:
+        self._running[:] = 0
 
     def _deploy(self) -> None:
         within = self._weights @ self._variances / max(np.maximum(self._weights - 1, 0).sum(), 1)
@@ -164,6 +178,8 @@ class Race:
             shares[-1] *= 1 if self.copy_is_true else 4  # only the rule itself can show what it does
         elif self.deployed == FREE:
             shares[-2:] *= [0.5, 0.5 if len(self.rule_returns) < 10 else 0.1]
+        if len(self.exam_returns[self.deployed]) < 3:
+            shares[-2] *= 2  # the verdict is waiting for them
         return shares / shares.sum()
 
     def against_the_rule(self, score: float) -> int:

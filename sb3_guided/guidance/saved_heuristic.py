@@ -37,7 +37,7 @@ def restore(
                 f"The checkpoint's heuristic cannot be restored here ({error!r}). Pass heuristic= to load(), "
                 "with any heuristic_kwargs=."
             ) from error
-        return given, given_kwargs, False
+        return given, given_kwargs, True  # the user was asked to pass it again
     heuristic = saved if given is None else given
     kwargs = saved_kwargs if given_kwargs is None and _name(heuristic) == _name(saved) else given_kwargs
     return (

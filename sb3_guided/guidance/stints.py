@@ -8,9 +8,9 @@ from sb3_guided.guidance.race import RULE, Race, Turn
 
 
 class Stints:
-    """A stint is an episode, or ``LONG`` steps of one. Its score is the sum of its rewards.
+    """A stint is an episode, and its score is the return. It is cut off after ``LONG`` steps, or twice the longest yet.
 
-    Where no episode ends in that time, stints last ``SHORT`` steps, and are scored by their mean reward per step. That leaves
+    Where the first episode does not end, stints last ``SHORT`` steps, and are scored by their mean reward per step. That leaves
     out the first ``SETTLING`` steps, in which a player still deals with what the last one left behind.
 
     The envs must have just been reset.
@@ -27,8 +27,14 @@ class Stints:
         self.heads = np.zeros(n_envs, dtype=bool)
         self._totals, self._at_settling = np.zeros((2, n_envs))
         self._starts, self._now, self._next_check = np.zeros(n_envs, dtype=int), 0, 0
+        self._episode_starts = np.zeros(n_envs, dtype=int)
+        race.forget_running_stints()
         for index in range(n_envs):
             self._begin(index)
+
+    @property
+    def _limit(self) -> int:
+        return self.SHORT if self.race.endless else max(self.LONG, 2 * self.race.longest_episode)
 
     def _begin(self, index: int) -> None:
         self.players[index], self.exams[index], self._roles[index] = self.race.next_turn()
@@ -49,19 +55,25 @@ class Stints:
             return []
         lengths = self._now - self._starts
         self._at_settling = np.where(lengths == self.SETTLING, self._totals, self._at_settling)
-        for index in (dones | (lengths >= (self.SHORT if race.endless else self.LONG))).nonzero()[0].tolist():
-            length, score = int(lengths[index]), float(self._totals[index])
+        for index in (dones | (lengths >= self._limit)).nonzero()[0].tolist():
+            length, score, done = int(lengths[index]), float(self._totals[index]), bool(dones[index])
+            is_a_tail = done and self._episode_starts[index] < self._starts[index]
+            if done:
+                race.longest_episode = max(race.longest_episode, int(self._now - self._episode_starts[index]))
+                self._episode_starts[index] = self._now
             if race.endless is None:
-                race.endless = not dones[index]
-            elif race.endless and dones[index] and not infos[index].get("TimeLimit.truncated"):
+                race.endless = not done
+            elif race.endless and done and not infos[index].get("TimeLimit.truncated"):
                 race.start_over(endless=False)  # how long a player lasts matters after all
-                length = 0
             if race.endless:
                 score = (score - self._at_settling[index]) / max(length - self.SETTLING, 1)
-            if length > (self.SETTLING if race.endless else 0):
-                finished.append((Turn(int(self.players[index]), bool(self.exams[index]), int(self._roles[index])), score))
-                race.add(*finished[-1], length)
+            turn = Turn(int(self.players[index]), bool(self.exams[index]), int(self._roles[index]))
+            if length > self.SETTLING if race.endless else not is_a_tail:
+                finished.append((turn, score))
+                race.add(turn, score, length)
+            else:
+                race.cancel(turn)
             self._begin(index)
-        due = self._starts[:, None] + [self.SETTLING, self.SHORT, self.LONG]
-        self._next_check = int(due[due > self._now].min())
+        due = self._starts[:, None] + [self.SETTLING, self._limit]
+        self._next_check = int(due[due > self._now].min(initial=self._now + self.SHORT))
         return finished

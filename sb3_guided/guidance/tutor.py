@@ -21,6 +21,7 @@ class Tutor:
     That is DAgger (Ross, Gordon and Bagnell, 2011). Nothing relabels or reweighs these, so it goes with any learner.
 
     :param likeness: The record to keep up to date. It says how far the copy has come, also before a checkpoint
+    :param was_trained: Whether the copy has learned before, perhaps from another heuristic
     """
 
     CAPACITY, MAX_BYTES, BATCH_SIZE = 50_000, 200_000_000, 128
@@ -28,28 +29,31 @@ class Tutor:
     PACE, EAGER_STEPS, LEAST_PACE = 0.6, 2500, 1 / 64
     LEARNING_RATE, LEAST_LEARNING_RATE = 5e-3, 5e-4
 
-    def __init__(self, policy: GuidedPolicy, likeness: Likeness, n_envs: int):
+    def __init__(self, policy: GuidedPolicy, likeness: Likeness, n_envs: int, was_trained: bool):
         self.policy, self.copy, self.likeness = policy, policy.rule_copy, likeness
         row_bytes = sum(array.nbytes for array in make_store(policy.observation_space, 1).arrays())
         self._capacity = max(min(self.CAPACITY, self.MAX_BYTES // row_bytes) // n_envs, 1) * n_envs
         self._observations = make_store(policy.observation_space, self._capacity)
         self._advice: Any = None
+        self._typical = np.zeros(self._capacity, dtype=bool)
         self._n_rows = self._n_taught = 0
         # A copy that is already good would forget, if it were fitted to the first few steps after a checkpoint.
-        self._next_lesson = min(likeness.n_steps, 1000) + 1
+        self._next_lesson = min(max(likeness.n_steps, 1000 * was_trained), 1000) + 1
         self._owed = 0.0
         self._optimizer = FusedAdam(self.copy.parameters())
 
-    def add(self, obs: Any, advice: np.ndarray, normalizer: VecNormalize | None) -> None:
+    def add(self, obs: Any, advice: np.ndarray, typical: np.ndarray, normalizer: VecNormalize | None) -> None:
         """Take in a step of all envs, and teach if it is time.
 
         :param obs: What the policy sees; under ``VecNormalize``, what goes into that
+        :param typical: Which envs are in states that the rule leads to. The copy is scaled to those
         """
         if self._advice is None:
             self._advice = np.zeros((self._capacity, advice.shape[1]), dtype=advice.dtype)
         first = self._n_rows % self._capacity
         self._observations.write(first, obs)
         self._advice[first : first + len(advice)] = advice
+        self._typical[first : first + len(advice)] = typical
         self._n_rows += len(advice)
         if self._n_rows >= self._next_lesson:
             self._teach(normalizer)
@@ -63,7 +67,10 @@ class Tutor:
         n_new, self._n_taught = self._n_rows - self._n_taught, self._n_rows
         n_stored = min(self._n_rows, self._capacity)
         with th.no_grad():
-            fresh = self._batch(np.arange(self._n_rows - min(n_new, n_stored, 512), self._n_rows) % self._capacity, normalizer)
+            rows = np.arange(self._n_rows - min(n_new, n_stored, 512), self._n_rows) % self._capacity
+            if len(typical := rows[self._typical[rows]]):
+                self.copy.observe(self._batch(typical, normalizer)[0])
+            fresh = self._batch(rows, normalizer)
             self._assess_box(*fresh) if isinstance(self.copy, BoxCopy) else self._assess_discrete(*fresh)
         n_steps = self.likeness.n_steps = self.likeness.n_steps + n_new
         self._next_lesson = self._n_rows + min(max(n_steps // 32, 16), 512)

@@ -118,7 +118,7 @@ class Verdict:
                 "too early": "The evidence is too thin to compare the policy with the rule. Train for longer.",
             }[self.outcome],
             f"  Policy alone: {self.policy.describe(stints)}",
-            f"  Rule alone:   {self.rule.describe(stints)}",
+            f"  Rule alone:   {self.rule.describe(stints)}; at random where it has no advice",
         ]
         if self.overrule_rate is not None:
             lines.append(f"  It overrules the rule on {self.overrule_rate:.0%} of the steps with advice.")

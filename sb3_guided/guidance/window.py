@@ -1,5 +1,7 @@
 """Keeps a learner's exploration to the scale of the advice, where the action bounds are far wider than that."""
 
+from typing import Any
+
 import numpy as np
 import torch as th
 
@@ -17,27 +19,37 @@ class Window:
     #: From this radius on, it is the whole range.
     WHOLE = 0.25
     GROWTH = 2.0
-    #: It is fitted to this many steps of advice.
+    #: Over this many steps it follows the advice closely. After that it only grows.
     N_FITTED = 200
     #: The learner is watched for this many steps, before it counts as pressing against an edge.
     N_WATCHED = 300
 
-    def __init__(self) -> None:
-        self._advised: list[np.ndarray] | None = []
+    def __init__(self, is_new: bool = True):
+        """:param is_new: If not, the learner is used to the window that it has"""
+        self._n_seen = 0 if is_new else self.N_FITTED
+        self._sums: Any = 0.0
         self._n_steps = self._n_at_edge = self._n_level = self._n_stints = 0
 
     def fit(self, copy: BoxCopy, advice: np.ndarray) -> None:
-        """Take in a step's advice, as a replay buffer stores it. Only the first steps count."""
-        if self._advised is None:
+        """Take in a step's advice, as a replay buffer stores it."""
+        advised, given = advice[:, :-1].astype(float), np.broadcast_to(advice[:, -1:], advice[:, :-1].shape)
+        self._sums = self._sums + np.stack([np.ones_like(advised), given, advised, advised**2]).sum(axis=1)
+        self._n_seen += len(advice)
+        if self._n_seen > self.N_FITTED and self._n_seen % 64 >= len(advice):
             return
-        self._advised.append(advice)
-        seen = np.concatenate(self._advised)
-        if len(advised := seen[seen[:, -1] > 0, :-1]) >= len(seen) / 2:
-            self._place(copy, advised.mean(axis=0), np.maximum(self.DEVIATIONS * advised.std(axis=0), self.LEAST_RADIUS))
-        else:  # a rule that mostly says nothing tells little of the scale
-            self._place(copy, np.zeros(advised.shape[1]), np.ones(advised.shape[1]))
-        if len(seen) >= self.N_FITTED:
-            self._advised = None
+        n_rows, n_given, total, squares = self._sums
+        mean = total / np.maximum(n_given, 1)
+        reach = self.DEVIATIONS * np.sqrt(np.maximum(squares / np.maximum(n_given, 1) - mean**2, 0))
+        reach = np.where(n_given < n_rows / 2, 2, np.maximum(reach, self.LEAST_RADIUS))  # a silent rule tells nothing of scale
+        if self._n_seen - len(advice) >= self.N_FITTED:
+            centre, radius = copy.window_centre.cpu().numpy(), copy.window_radius.cpu().numpy()
+            low, high = (
+                np.minimum(centre - radius, (mean - reach).clip(-1)),
+                np.maximum(centre + radius, (mean + reach).clip(max=1)),
+            )
+            outgrown = high - low > 1.5 * 2 * radius  # each change unsettles the learner, so they are few and large
+            mean, reach = np.where(outgrown, (low + high) / 2, centre), np.where(outgrown, (high - low) / 2, radius)
+        self._place(copy, mean, reach)
 
     def note_actions(self, own: np.ndarray, copy: BoxCopy) -> None:
         """Count how often the learner presses against an edge that is not one of the bounds."""
@@ -56,7 +68,7 @@ class Window:
         if self._n_steps >= self.N_WATCHED:
             pressing = against_the_rule >= 0 and self._n_at_edge > 0.3 * self._n_steps
             self._n_steps = self._n_at_edge = 0
-        if self._advised is None and (idle or pressing):
+        if idle or pressing:
             self._place(copy, copy.window_centre.cpu().numpy(), self.GROWTH * copy.window_radius.cpu().numpy())
             self._n_stints = self._n_level = 0
 

@@ -46,18 +46,28 @@ class Scaler(nn.Module):
         self.factor.copy_((1 / deviation).where(self.is_bit == 0, 1))
 
 
-class ScalingPolicy(BasePolicy):
-    """Lets any SB3 policy scale what SB3's own extractors flatten. Images and custom extractors are left alone.
+class WideScaler(Scaler):
+    """For statistics of a narrow part of the states. Far from it, entries grow by their logarithm, and so still differ."""
 
-    Weights decide: after ``load_state_dict`` it scales if, and only if, the policy that they came from did.
-    """
+    def forward(self, obs: th.Tensor) -> th.Tensor:
+        scaled = ((obs.flatten(1) - self.shift) * self.factor).clamp(-1e3, 1e3)
+        return 2 * (scaled / 2).asinh()
+
+
+class Scaling(nn.Module):
+    """Lets a module scale what SB3's own extractors within it flatten. Images and custom extractors are left alone."""
+
+    observation_space: spaces.Space[Any]
+    scaler_class: type[Scaler] = Scaler
 
     def _slots(self) -> Iterator[tuple[str | None, nn.Module, str]]:
         """For each layer that flattens a ``Box``: the observation's key, the layer's parent, and its name there."""
         space = self.observation_space
         parts = space.spaces.items() if isinstance(space, spaces.Dict) else [(None, space)]
         keys = [key for key, part in parts if isinstance(part, spaces.Box) and not is_image_space(part)]
-        for module in list(self.modules()):
+        modules: list[nn.Module] = [self]
+        for module in modules:
+            modules += [child for child in module.children() if not isinstance(child, Scaling)]  # that has its own
             for key in keys:
                 if type(module) is FlattenExtractor:
                     yield key, module, "flatten"
@@ -69,15 +79,26 @@ class ScalingPolicy(BasePolicy):
         return {key: layer for key, parent, name in self._slots() if isinstance(layer := parent._modules[name], Scaler)}
 
     def set_scaling(self, on: bool) -> None:
-        """All of the policy's networks share one set of statistics."""
+        """All of its networks share one set of statistics."""
         scalers = self.scalers()
         for key, parent, name in self._slots():
             if on and key not in scalers:
                 space: Any = self.observation_space
-                scalers[key] = Scaler(get_flattened_obs_dim(space if key is None else space[key])).to(self.device).eval()
+                scalers[key] = self.scaler_class(get_flattened_obs_dim(space if key is None else space[key])).eval()
+                scalers[key].to(next(self.parameters()).device)
             if on or key in scalers:
                 parent._modules[name] = scalers[key] if on else nn.Flatten().eval()
 
+    def observe(self, obs: Any) -> None:
+        """Take a batch of observations into the statistics."""
+        for key, scaler in self.scalers().items():
+            scaler.observe(th.as_tensor(obs if key is None else obs[key], device=scaler.mean.device))
+
+
+class ScalingPolicy(Scaling, BasePolicy):
+    """Weights decide: after ``load_state_dict`` it scales if, and only if, the policy that they came from did."""
+
     def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **kwargs: Any) -> Any:
-        self.set_scaling(any(key.endswith(".is_bit") for key in state_dict))
+        apart = tuple(f"{name}." for name, child in self.named_children() if isinstance(child, Scaling))
+        self.set_scaling(any(key.endswith(".is_bit") and not key.startswith(apart) for key in state_dict))
         return super().load_state_dict(state_dict, *args, **kwargs)
