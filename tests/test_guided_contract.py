@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import threading
 import zipfile
 
 import gymnasium as gym
@@ -103,6 +104,28 @@ def test_observations_in_any_units_and_many_envs(algo):
     assert error(make(algo, make_vec_env(far, 64), right).learn(640), scale=1e5) < 0.3
 
 
+def test_statistics_that_the_learner_has_swamped_do_not_blind_the_copy():
+    model = make(HC51, heuristic=right, learning_rate=0.0).learn(300)
+    model.policy.rule_copy.dial.rung = 0
+    model.policy.observe(1e6 * SHOWN)
+    assert error(model) < 0.15
+
+
+def test_a_heuristic_that_had_to_be_passed_again_keeps_its_record(tmp_path):
+    lock = threading.Lock()
+    model = make(HC51, heuristic=lambda obs: right(obs) + lock.locked(), learning_rate=0.0).learn(400)
+    model.save(tmp_path / "model")
+    loaded = HC51.load(tmp_path / "model", Quiz(HC51), heuristic=model.heuristic).learn(16)
+    assert loaded.trust.steps.sum() == 416 and error(loaded) < 0.15
+
+
+def test_calling_a_ppo_policy_gives_the_actions_of_predict_also_with_frames_stacked_outside_the_normaliser():
+    env = VecFrameStack(VecNormalize(make_vec_env(lambda: Quiz(DTPPO))), 2)
+    model, obs = make(DTPPO, env, right, learning_rate=0.0).learn(64), th.randn(50, 4)
+    model.policy.rule_copy.dial.rung = 0
+    assert model.policy(obs, deterministic=True)[0].tolist() == model.predict(obs.numpy(), deterministic=True)[0].tolist()
+
+
 @pytest.mark.parametrize("algo", [HC51, DTPPO, DTDQN])
 def test_advice_is_heard_among_a_thousand_actions(algo):
     envs = [ToyEnv(spaces.Box(-1, 1, (2,)), spaces.Discrete(1000)) for _ in range(2)]
@@ -133,6 +156,8 @@ def test_the_record_stays_with_its_heuristic(algo, tmp_path):
     for heuristic, kept in ((None, 96), (right, 96), (one, 0)):
         loaded = algo.load(tmp_path / "model", Quiz(algo), **{"heuristic": heuristic} if heuristic else {}).learn(16)
         assert loaded.trust.steps.sum() == kept + 16
+    algo.load(tmp_path / "model", heuristic=one).save(tmp_path / "swapped")
+    assert not algo.load(tmp_path / "swapped").verdict().rule.returns
     assert model.learn(16).trust.steps.sum() == 112
     model.heuristic = one
     assert model.learn(16).trust.steps.sum() == 16

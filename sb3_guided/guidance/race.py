@@ -169,6 +169,8 @@ class Race:
         # A learner that hardly ever finds a reward alone has more to gain from guided episodes.
         lost = self._blanks[FREE] > 0.8 and self._means[FREE] < self._means.max() and self._rng.random() < 0.75
         pick = int(draws[: FREE if lost else None].argmax())
+        if self.deployed > COPY and self._means[RULE] > self._means[self.deployed] and self._rng.random() < 0.5:
+            pick = COPY  # its record may be from before it had learned the rule
         players = [pick if lost else FREE, min(self.deployed + 1, FREE), pick, self.deployed, RULE]
         return Turn(players[role], exam=role == 3, role=role)
 

@@ -75,6 +75,13 @@ def test_exploration_keeps_to_the_scale_of_the_advice_and_widens_where_nothing_t
     assert largest[0] < 200 and largest[1] > 2000
 
 
+def test_the_window_takes_in_advice_that_comes_late():
+    env = ToyEnv(None, spaces.Box(0, 3000, (1,)), length=10**6)
+    model = HDSAC("MlpPolicy", env, lambda obs, info: 3000 if info["t"] < 300 else 500, gradient_steps=0, **TINY).learn(290)
+    assert model.policy.rule_copy.window_radius < 0.02
+    assert model.learn(200, reset_num_timesteps=False).policy.rule_copy.window_radius == 1
+
+
 def test_a_lasting_blend_is_what_predict_returns(tmp_path):
     HDSAC("MlpPolicy", toy(), lambda obs: 3 * obs[0], **PAPER).learn(24).save(tmp_path / "model")
     model = HDSAC.load(tmp_path / "model")

@@ -31,6 +31,12 @@ def test_it_follows_a_learner_that_overtakes_the_rule_and_one_that_collapses(see
     assert play([0, -9, -9, -9, 0], 40, seed, race=race)[1][-1] == COPY and race.level == 1
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_copy_that_played_before_it_had_learned_gets_another_chance(seed):
+    race, _ = play([-9, -5, -3, -9, 0], 30, seed)
+    assert play([0, -5, -3, -9, 0], 120, seed, race=race)[1][-1] == COPY
+
+
 def test_the_units_of_the_reward_do_not_matter():
     small, large = (play(np.array([0, 1, 2, 1, 0]) * scale, 100, noise=scale)[1] for scale in (2**-20, 2**20))
     assert small.tolist() == large.tolist()
@@ -60,6 +66,13 @@ def test_a_copy_of_a_race_goes_on_alike():
 
 def test_many_envs_start_with_different_players():
     assert {COPY, FREE, RULE} <= set(Stints(Race(), 16).players)
+
+
+def test_long_episodes_are_compared_whole():
+    stints = Stints(race := Race(), 1)
+    for step in range(1, 30_000):
+        stints.note_step(np.ones(1), np.array([step % 2100 == 0]), [{}])
+    assert race.endless is False and set(race.rule_returns) == {2100} and race.tied
 
 
 def test_stints_of_an_endless_env_are_scored_per_step_once_they_have_settled():

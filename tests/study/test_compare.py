@@ -6,6 +6,7 @@ import signal
 import subprocess
 import time
 from contextlib import ExitStack
+from functools import partial
 
 import psutil
 import pytest
@@ -67,7 +68,8 @@ def wait_for(condition):
 
 
 def start(stack, *command, cwd, **env):
-    process = subprocess.Popen([BIN / command[0], *command[1:]], cwd=cwd, env=os.environ | env)
+    hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a job in the background inherits SIG_IGN
+    process = subprocess.Popen([BIN / command[0], *command[1:]], cwd=cwd, env=os.environ | env, preexec_fn=hear_ctrl_c)
     stack.callback(process.wait)
     stack.callback(process.kill)
     return process
