@@ -48,7 +48,7 @@ def build(algo, policy, space, n_envs, layers):
     if issubclass(algo, PPO):
         settings |= {"n_steps": 64, "n_epochs": 4}
     else:
-        settings |= {"learning_starts": 0, "train_freq": 4, "buffer_size": 10_000}
+        settings |= {"learning_starts": 0, "train_freq": 4, "gradient_steps": 1, "buffer_size": 10_000}
     if issubclass(algo, (DQN, QRDQN)):
         settings |= {"exploration_initial_eps": 0.05, "exploration_final_eps": 0.05}
     if hasattr(algo, "heuristic"):
