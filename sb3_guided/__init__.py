@@ -10,6 +10,7 @@ from sb3_guided.envs.delayed import DelayedReward
 from sb3_guided.guidance.prefill import prefill
 from sb3_guided.guidance.verdict import Verdict
 from sb3_guided.heuristics import HeuristicError, HeuristicReport, batched, check_heuristic
+from sb3_guided.nn.export import export
 from sb3_guided.zoo import load_pretrained, load_zoo_agent, register
 
 migration.install()
@@ -34,6 +35,7 @@ __all__ = [
     "batched",
     "check_heuristic",
     "envs",
+    "export",
     "load_pretrained",
     "load_zoo_agent",
     "prefill",

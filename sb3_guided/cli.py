@@ -10,9 +10,11 @@ from typing import Any
 import gymnasium as gym
 import yaml
 
-from sb3_guided import __version__
+from sb3_guided import __version__, export
 from sb3_guided.heuristics import HeuristicError
 from sb3_guided.study.model import StudyError, unknown
+from sb3_guided.zoo import ALGOS
+from sb3_guided.zoo.agent import load_normalizer
 from sb3_guided.zoo.config import (
     SHIPPED,
     allow_local_imports,
@@ -58,6 +60,15 @@ def _compare(args: argparse.Namespace) -> int:
     from sb3_guided.study.compare import compare  # this loads the Zoo and matplotlib
 
     return int(compare(Path(find_conf_file(args.study)), args.out, args.jobs, args.scheduler) > 0)
+
+
+def _export(args: argparse.Namespace) -> int:
+    beside = sorted(args.checkpoint.parent.glob("*/vecnormalize.pkl"))  # where the Zoo puts it
+    file = args.normalizer or (beside[0] if len(beside) == 1 and (beside[0].parent / "config.yml").is_file() else None)
+    normalizer = file and load_normalizer(file)
+    export(ALGOS[args.algo].load(args.checkpoint, device="cpu"), args.out, normalizer)
+    print(f"Wrote {args.out}, which acts as predict does.")
+    return 0
 
 
 def _pretrained(args: argparse.Namespace) -> int:
@@ -107,6 +118,13 @@ def _parser() -> argparse.ArgumentParser:
     where = compare.add_mutually_exclusive_group()
     where.add_argument("--jobs", type=_positive, metavar="N", help="local processes (default: one per core)")
     where.add_argument("--scheduler", metavar="ADDRESS", help="send the runs to this Dask scheduler")
+
+    exporting = commands.add_parser("export", help="write a policy as one file that runs without SB3")
+    exporting.set_defaults(handler=_export)
+    exporting.add_argument("checkpoint", type=Path, help="a saved model's .zip")
+    exporting.add_argument("out", type=Path, help="a name that ends in .onnx or .pt2")
+    exporting.add_argument("--algo", required=True, choices=ALGOS, help="the algorithm that trained it")
+    exporting.add_argument("--normalizer", type=Path, metavar="FILE", help="the vecnormalize.pkl that it trained with")
 
     commands.add_parser("pretrained", help="list the agents that ship with the package").set_defaults(handler=_pretrained)
     return parser

@@ -108,4 +108,5 @@ class GuidedReplayMixin(WatchMixin, ReplayCheckpointMixin):
         if isinstance(loaded, GuidedReplayBuffer):
             vars(loaded).update(self._buffer_settings())
             loaded.interrupt_episodes()
+            loaded.log = getattr(before, "log", None) or loaded.log
             self._adopt_advice(loaded)

@@ -38,6 +38,12 @@ def _calling_model(method: Callable[..., Any]) -> Any:
     return frame and frame.f_locals["self"]
 
 
+def _joined(own: Any, logged: Any) -> Any:
+    if isinstance(own, dict):
+        return {key: th.cat([own[key], logged[key]]) for key in own}
+    return None if own is None else th.cat([own, logged])
+
+
 class GuidedReplayBuffer(NStepReplayBuffer):
     """A replay buffer for Box, Discrete and Dict observations from any number of envs.
 
@@ -51,6 +57,9 @@ class GuidedReplayBuffer(NStepReplayBuffer):
     """
 
     _novelty: Novelty | None
+    #: Demonstrations, which nothing overwrites. They make up that share of each batch.
+    log: "GuidedReplayBuffer | None" = None
+    LOG_SHARE = 0.25
 
     def __init__(
         self,
@@ -196,6 +205,13 @@ class GuidedReplayBuffer(NStepReplayBuffer):
     def sample(self, batch_size: int, env: VecNormalize | None = None) -> GuidedSamples:  # type: ignore[override]
         if self.size() == 0:
             raise ValueError("The replay buffer is empty. Add transitions before sampling.")
+        if self.log is None or batch_size * self.LOG_SHARE < 1:
+            return self._sample_own(batch_size, env)
+        n_logged = int(batch_size * self.LOG_SHARE)
+        own, logged = self._sample_own(batch_size - n_logged, env), self.log._sample_own(n_logged, env)
+        return GuidedSamples(*map(_joined, own, logged))
+
+    def _sample_own(self, batch_size: int, env: VecNormalize | None) -> GuidedSamples:
         slots = self._draw_slots(batch_size)
         if self.next_offset:  # the oldest observations have already made way for the newest next ones
             slots[slots // self.n_envs == self.pos] -= self.n_envs

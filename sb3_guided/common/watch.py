@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
+from stable_baselines3.common.vec_env import VecEnv, VecTransposeImage, is_vecenv_wrapped, unwrap_vec_normalize
 
 from sb3_guided.common.checks import refuse_dropped_rewards
 
@@ -89,6 +89,9 @@ class WatchMixin(BaseAlgorithm):
         assert self.env is not None
         self._watch = None  # also if the first observation is refused
         self._watch = EnvWatch(self.env, self._last_obs)
+        # A checkpoint holds no env, and whoever exports it needs to know these.
+        self.observations_were_normalized = bool(self._vec_normalize_env and self._vec_normalize_env.norm_obs)
+        self.images_were_transposed = is_vecenv_wrapped(self.env, VecTransposeImage)
         self._on_reset()
 
     def _reset_envs(self) -> None:

@@ -119,15 +119,14 @@ class DSAC(UpdateMixin, ClockMixin, ScalingMixin, GuidedReplayMixin, SAC):
             scaled = self._explore(self.clock.steps < learning_starts).reshape(n_envs, *self.action_space.shape)
         if action_noise is not None:
             scaled = np.clip(scaled + action_noise(), -1, 1)
-        scaled = self._steer(scaled)
-        return self.policy.unscale_action(scaled), scaled
+        return self._steer(scaled)
 
-    def _steer(self, own: np.ndarray) -> np.ndarray:
-        """The actions to take, given the actor's. A policy that was guided may act within a window of the bounds."""
-        if (copy := self.policy.rule_copy) is None:
-            return own
-        copy.dial.rung = FREE
-        return copy.out_of_window(th.as_tensor(own, device=self.device).flatten(1)).cpu().numpy().reshape(own.shape)
+    def _steer(self, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The actions for the env and for the buffer, given the actor's. A policy that was guided may have a window."""
+        if (copy := self.policy.rule_copy) is not None:
+            copy.dial.rung = FREE
+            own = copy.out_of_window(th.as_tensor(own, device=self.device).flatten(1)).cpu().numpy().reshape(own.shape)
+        return self.policy.unscale_action(own), own
 
     def _for_critics(self, actions: th.Tensor) -> th.Tensor:
         """Actions that were taken, as the actor would have given them."""

@@ -93,7 +93,7 @@ class HDSAC(GuidedAlgorithm, DSAC):
     def _scheduled_weight(self) -> float:
         return self.clock.fade(1.0, self.final_guidance_weight, self.guidance_fraction)
 
-    def _steer(self, own: np.ndarray) -> np.ndarray:
+    def _steer(self, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.guide.steer(own) if self.guide.racing else super()._steer(own)
 
     def _explore(self, warming_up: bool) -> np.ndarray:

@@ -93,11 +93,10 @@ class DTSAC(GuidedAlgorithm, GuidedReplayMixin, SAC):
         self.guide.ask(self._last_obs)
         if not self.guide.racing:
             scaled = self.guide.follow().reshape(self.n_envs, *self.action_space.shape)
-        else:
-            if not self.prefilled:
-                self.guide.stints.hand_to(RULE)
-            scaled = self.guide.steer(self._own_actions(*args, **kwargs))
-        return self.policy.unscale_action(scaled), scaled
+            return self.policy.unscale_action(scaled), scaled
+        if not self.prefilled:
+            self.guide.stints.hand_to(RULE)
+        return self.guide.steer(self._own_actions(*args, **kwargs))
 
     def train(self, *args: Any, **kwargs: Any) -> None:
         if self.prefilled or self.earn_trust:

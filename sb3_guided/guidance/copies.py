@@ -91,11 +91,19 @@ class BoxCopy(RuleCopy):
     #: The part of the bounds that the learner's own [-1, 1] stands for.
     window_centre: th.Tensor
     window_radius: th.Tensor
+    #: How far the policy may go from the copy.
+    max_departure: th.Tensor
 
     def __init__(self, policy: BasePolicy):
         size = math.prod(policy.action_space.shape or ())
         super().__init__(policy, size)
-        for name, value in {"centre": 0.0, "spread": 1.0, "window_centre": 0.0, "window_radius": 1.0}.items():
+        for name, value in {
+            "centre": 0.0,
+            "spread": 1.0,
+            "window_centre": 0.0,
+            "window_radius": 1.0,
+            "max_departure": 2.0,
+        }.items():
             self.register_buffer(name, th.full((size,), value))
 
     def loss(self, obs: Any, advice: th.Tensor) -> th.Tensor:
@@ -108,11 +116,15 @@ class BoxCopy(RuleCopy):
         outputs = self(obs)
         return th.addcmul(self.centre, self.spread, outputs[:, :-1]).clamp(-1, 1), outputs[:, -1:] > 0
 
+    def action(self, obs: Any) -> th.Tensor:
+        return self.advise(obs)[0]
+
     def steer(self, obs: Any, own: th.Tensor, share: th.Tensor | float) -> th.Tensor:
         """The policy's action, given the learner's."""
         copied, speaks = self.advise(obs)
         own = self.out_of_window(own)
-        return th.where(speaks, copied + share * (own - copied), own)
+        departure = (share * (own - copied)).minimum(self.max_departure).maximum(-self.max_departure)
+        return th.where(speaks, copied + departure, own)
 
     def out_of_window(self, own: th.Tensor) -> th.Tensor:
         return th.addcmul(self.window_centre, self.window_radius, own)
@@ -180,12 +192,7 @@ class GuidedPolicy(ScalingPolicy):
     def _predict(self, observation: Any, deterministic: bool = False) -> th.Tensor:
         copy = self.rule_copy
         if isinstance(copy, BoxCopy):
-            own = self.own_action(observation, deterministic)
-            return (
-                copy.out_of_window(own)
-                if copy.dial.rung == FREE
-                else copy.steer(observation, own, copy.SHARES[copy.dial.rung])
-            )
+            return copy.steer(observation, self.own_action(observation, deterministic), copy.SHARES[copy.dial.rung])
         if copy is None or copy.dial.rung == FREE:
             return self.own_action(observation, deterministic)
         values = self.action_values(observation) - copy.STRENGTHS[copy.dial.rung] * copy.tolls(observation)

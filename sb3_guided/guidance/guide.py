@@ -14,6 +14,8 @@ from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 from sb3_guided.guidance.consultation import Consultation
 from sb3_guided.guidance.copies import BoxCopy, DiscreteCopy, GuidedPolicy
+from sb3_guided.guidance.demonstrations import as_advice
+from sb3_guided.guidance.logs import Log
 from sb3_guided.guidance.race import COPY, FREE, RULE, Race
 from sb3_guided.guidance.stints import Stints
 from sb3_guided.guidance.tutor import Tutor
@@ -31,6 +33,9 @@ class Record:
     race: Race
     window: Window | None = None
     likeness: Likeness = field(default_factory=Likeness)
+    #: Whether there is no heuristic, so that a copy of the demonstrations stands in for it; and how many rows those have.
+    from_logs: bool = False
+    n_logged: int = 0
 
     def verdict(self) -> Verdict:
         race = self.race
@@ -57,6 +62,8 @@ class Guide:
         self.policy, self.record, self.n_envs, self._runner = policy, record, n_envs, runner
         self.racing = record is not None
         self.consultation: Consultation | None = None
+        self.demonstrations: Log | None = None
+        self._departure: np.ndarray | None = None
         self._recent_advice: deque[np.ndarray] = deque(maxlen=max(1000 // n_envs, 1))
         if record:
             was_trained = policy.rule_copy is not None
@@ -77,13 +84,59 @@ class Guide:
     def ask(self, obs: Any) -> np.ndarray:
         """The advice on what the envs returned last, as a replay buffer stores it. :attr:`answers` has it as it was given."""
         assert self.consultation is not None
-        self._obs, self.answers = obs, self.consultation.ask(obs)
+        self._obs = obs
+        self.answers = self._ask_the_copy() if self.record and self.record.from_logs else self.consultation.ask(obs)
         self.advice = storable(self.answers, self.consultation.advisor.action_space)
         self._recent_advice.append(self.advice)
         if self.racing:
             players = self.stints.players
             self.teach(self._env, obs, self.advice, (players == RULE) | (players == COPY))
         return self.advice
+
+    def _ask_the_copy(self) -> np.ndarray:
+        if isinstance(self.copy, DiscreteCopy):
+            return -self._run(self.copy.tolls)
+        space: Any = self.policy.action_space
+        return self.policy.unscale_action(self._run(self.copy.action).reshape(-1, *space.shape))
+
+    def study(self, log: Log, env: VecEnv) -> bool:
+        """Have the copy learn from a log from now on. It is fitted at once if this record has seen none, which is returned."""
+        assert self.record is not None
+        is_new, advice = not self.record.n_logged, as_advice(log, self.policy.action_space)
+        self.demonstrations, self.record.n_logged = log, len(advice)
+        normalizer = env if isinstance(env, VecNormalize) else None
+        if is_new and normalizer and normalizer.norm_obs and normalizer.training and not self.record.likeness.n_steps:
+            moments: Any = normalizer.obs_rms  # or the copy would be fitted to units that are about to change
+            for key in moments if isinstance(moments, dict) else [None]:
+                (moments if key is None else moments[key]).update(log.obs if key is None else log.obs[key])
+        self.tutor.keep(log.obs, advice, normalizer, fit=is_new)
+        if is_new and self.record.window:
+            self.record.window.fit(self.copy, advice)
+        return is_new
+
+    def limit_departure(self, limit: np.ndarray | None) -> None:
+        """:param limit: In the env's units"""
+        if isinstance(self.copy, BoxCopy):
+            space: Any = self.policy.action_space
+            self._departure, scaled = (
+                limit,
+                2.0 if limit is None else (2 * limit / (space.high.astype(float) - space.low)).ravel(),
+            )
+            self.copy.max_departure.copy_(th.as_tensor(scaled))
+
+    def _to_env(self, scaled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The actions in the env's units, within ``max_departure`` of any advice; and the same, scaled again."""
+        actions = self.policy.unscale_action(scaled)
+        if self._departure is None:
+            return actions, scaled
+        low, high = self.answers - self._departure, self.answers + self._departure
+        if actions.dtype.kind == "f":  # rounding must not take an action over the limit either
+            margin = np.minimum(np.spacing((np.abs(self.answers) + self._departure).astype(np.float32)), self._departure)
+            low, high = low + margin, high - margin
+        else:
+            low, high = np.minimum(np.ceil(low), self.answers.round()), np.maximum(np.floor(high), self.answers.round())
+        actions = np.fmin(np.fmax(actions, low), high).astype(actions.dtype)  # these pass over NaN, which is no advice
+        return actions, self.policy.scale_action(actions)
 
     def pass_step(self) -> None:
         """In place of :meth:`ask`, for an algorithm that has no more use for advice."""
@@ -93,7 +146,10 @@ class Guide:
         """Have the copy learn from the advice on what ``env`` returned last. See :meth:`Tutor.add`."""
         assert self.record is not None
         normalizer = env if isinstance(env, VecNormalize) else None
-        self.tutor.add(normalizer.old_obs if normalizer else obs, advice, typical, normalizer)
+        if self.record.from_logs:  # the copy has nothing to learn from itself
+            self.tutor.watch(obs, advice)
+        else:
+            self.tutor.add(normalizer.old_obs if normalizer else obs, advice, typical, normalizer)
         if self.record.window:
             self.record.window.fit(self.copy, advice)
 
@@ -151,8 +207,8 @@ class Guide:
             return np.where(given, advised, np.random.uniform(-1, 1, advised.shape)).astype(np.float32)
         return (self.advice + np.random.random(self.advice.shape)).argmax(axis=1)
 
-    def steer(self, own: np.ndarray) -> np.ndarray:
-        """The actions to take, given the learner's exploring ones. Both are scaled to [-1, 1]."""
+    def steer(self, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What ``_sample_action`` returns, given the learner's exploring actions in [-1, 1]."""
         assert self.record is not None
         players, exams, flat = self.stints.players, self.stints.exams, own.reshape(len(own), -1).astype(np.float32)
         device = self.copy.centre.device
@@ -165,7 +221,7 @@ class Guide:
         actions = self._run(self.copy.steer, *(th.as_tensor(each, device=device) for each in (flat, self._SHARES[players])))
         if self.stints.rule_plays:
             actions = np.where(players[:, None] == RULE, self.follow(), actions)
-        return actions.clip(-1, 1).reshape(own.shape)
+        return self._to_env(actions.clip(-1, 1).reshape(own.shape))
 
     @property
     def head_start(self) -> float:
@@ -182,6 +238,8 @@ class Guide:
         if self.record:
             race, likeness = self.race, self.record.likeness
             logger.record("guidance/trust", race.level)
+            if self.record.n_logged:
+                logger.record("guidance/logged_steps", self.record.n_logged)
             if likeness.overrule_rate is not None and likeness.miss_rate is not None:
                 logger.record("guidance/agreement", 1 - likeness.overrule_rate)
                 logger.record("guidance/copy_accuracy", 1 - likeness.miss_rate)

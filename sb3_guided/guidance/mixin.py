@@ -16,18 +16,26 @@ from sb3_guided.common.checks import check_numbers, refuse_raw_minigrid
 from sb3_guided.common.clock import ClockMixin
 from sb3_guided.common.scaling import ScalingMixin
 from sb3_guided.guidance.copies import GuidedPolicy
+from sb3_guided.guidance.demonstrations import as_buffer, read_for
 from sb3_guided.guidance.guide import Guide, Record
+from sb3_guided.guidance.logs import Log
 from sb3_guided.guidance.race import COPY, FREE, Race
 from sb3_guided.guidance.saved_heuristic import PYTHON, is_same, pickle_small, python_of, restore
 from sb3_guided.guidance.verdict import Verdict
 from sb3_guided.guidance.window import Window
-from sb3_guided.heuristics import Advisor, Heuristic, HeuristicError
+from sb3_guided.heuristics import Advisor, Heuristic, HeuristicError, batched
 
 SelfGuided = TypeVar("SelfGuided", bound="GuidedAlgorithm")
 
 
 class GuidedAlgorithm(ClockMixin, ScalingMixin):
-    """Holds a heuristic and its :attr:`guide`, and keeps that in step with the envs. A subclass asks it on each step."""
+    """Holds a heuristic and its :attr:`guide`, and keeps that in step with the envs. A subclass asks it on each step.
+
+    :param demonstrations: Logged steps, in place of a heuristic or beside one: the path of a CSV, Parquet, npz or SB3 replay
+        buffer file, a dict of arrays, or a DataFrame
+    :param demonstration_columns: Their columns' names, if those are not ``obs_0``, ``action_0``, ``reward`` and so on
+    :param max_departure: For ``Box`` actions: how far an action may be from the advice, in the env's units
+    """
 
     action_kind: ClassVar[type] = spaces.Discrete
     #: Whether the learner can act within a :class:`Window`. Its critics then have to see actions through that too.
@@ -40,6 +48,7 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
     #: How much the heuristic counts: what the schedule allows, or else ``trust.level``.
     guidance_weight = 1.0
     _was_given_weights = False
+    _log_source: Any = None
 
     def __init__(
         self,
@@ -49,12 +58,19 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
         *,
         heuristic_kwargs: dict[str, Any] | None = None,
         earn_trust: bool = True,
+        demonstrations: Any = None,
+        demonstration_columns: dict[str, Any] | None = None,
+        max_departure: Any = None,
         **kwargs: Any,
     ):
         refuse_raw_minigrid(env)
         self.heuristic = heuristic
         self.heuristic_kwargs = heuristic_kwargs
         self.earn_trust = earn_trust
+        self.demonstrations = demonstrations
+        self.demonstration_columns = demonstration_columns
+        self.max_departure = max_departure
+        self._log: Log | None = None
         self._saved_heuristic: str | None = None
         #: The version that pickled it.
         self._saved_python: str | None = None
@@ -64,6 +80,8 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
         super().__init__(policy, env, **kwargs)
         if heuristic is not None:
             self._make_advisor()
+        if demonstrations is not None and self.env is not None:
+            self.prepare_guide()
         changed = [name for name, default in self.schedule_defaults.items() if getattr(self, name) not in (default, 0)]
         if changed and self.earn_trust:
             warnings.warn(f"{', '.join(changed)}: only the fixed schedule of earn_trust=False uses this.", stacklevel=3)
@@ -100,8 +118,25 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
         vars(self).pop("trust", None)  # the trial in a checkpoint of 0.1.0
         if getattr(self, "guidance_fraction", None) == 0:
             self.earn_trust = False
+        for name in ("demonstrations", "max_departure"):
+            if getattr(self, name) is not None and not self.earn_trust:
+                raise ValueError(f"{name} works through the policy's copy of the rule, so it needs earn_trust=True.")
+        self._departure_limit()
         super()._setup_model()
         self.guide = Guide(self.policy, None, self.n_envs)
+
+    def _departure_limit(self) -> np.ndarray | None:
+        """``max_departure`` in the action's shape."""
+        if self.max_departure is None:
+            return None
+        if not isinstance(self.action_space, spaces.Box):
+            raise ValueError(f"max_departure is a distance between Box actions, not between those of {self.action_space}.")
+        limit = np.asarray(self.max_departure)
+        if limit.dtype.kind not in "iuf" or limit.shape not in ((), self.action_space.shape) or not (limit >= 0).all():
+            raise ValueError(
+                f"max_departure must be a number from 0 up, or one for each entry of an action, not {self.max_departure!r}."
+            )
+        return np.broadcast_to(limit.astype(float), self.action_space.shape)
 
     def _restore_heuristic(self) -> None:
         if self._saved_heuristic is not None:
@@ -111,12 +146,19 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
 
     def _make_advisor(self, n_envs: int | None = None) -> Advisor:
         self._restore_heuristic()
+        if self.heuristic is None and self._learns_from_logs_alone:
+            return Advisor(batched(lambda obs: None), self.action_space, n_envs or self.n_envs)
         if self.heuristic is None:
             raise HeuristicError(
-                f"{type(self).__name__} needs a heuristic. Pass heuristic= to the constructor or to load(), "
-                "or to the Zoo: -params heuristic:\"'my_module.my_rule'\"."
+                f"{type(self).__name__} needs a heuristic. Pass heuristic= or demonstrations= to the constructor, "
+                "to load(), or to the Zoo: -params heuristic:\"'my_module.my_rule'\"."
             )
         return Advisor(self.heuristic, self.action_space, n_envs or self.n_envs, self.heuristic_kwargs)
+
+    @property
+    def _learns_from_logs_alone(self) -> bool:
+        """So it goes on after ``load``, even without them, since its copy has what they taught."""
+        return self.heuristic is None and (self.demonstrations is not None or bool(self._record and self._record.from_logs))
 
     def _drop_a_foreign_record(self) -> None:
         """Forget what is known of any other heuristic than the one that the model now has."""
@@ -146,6 +188,25 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
             or (guide.racing and guide.copy is not self.policy.rule_copy)
         ):
             self.guide = Guide(self.policy, self._record, self.n_envs, getattr(self, "updates", None))
+        if self._record:
+            self._record.from_logs = self._learns_from_logs_alone
+            self.guide.limit_departure(self._departure_limit())
+            if self.demonstrations is not None:
+                self._use_demonstrations()
+
+    def _use_demonstrations(self) -> None:
+        assert self.env is not None
+        if self._log is None or self._log_source is not self.demonstrations:
+            self._log, self._log_source = (
+                read_for(self.env, self.demonstrations, self.demonstration_columns),
+                self.demonstrations,
+            )
+        if self.guide.demonstrations is self._log:
+            return
+        if self.guide.study(self._log, self.env) and self._n_updates == 0:
+            self.policy.observe(self._log.obs)
+        if type(buffer := getattr(self, "replay_buffer", None)) is getattr(self, "default_buffer_class", None):
+            buffer.log = as_buffer(self._log, buffer)  # type: ignore[union-attr, arg-type]
 
     def _setup_learn(self, *args: Any, **kwargs: Any) -> Any:
         just_ran_out = self.clock.length <= self.clock.steps < 2 * self.clock.length
@@ -235,5 +296,15 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
         return model
 
     def _excluded_save_params(self) -> list[str]:
-        own = ["heuristic", "heuristic_kwargs", "guide", "_advisor", "_known", "_was_given_weights"]
+        own = [
+            "heuristic",
+            "heuristic_kwargs",
+            "guide",
+            "_advisor",
+            "_known",
+            "_was_given_weights",
+            "demonstrations",
+            "_log",
+            "_log_source",
+        ]
         return [*super()._excluded_save_params(), *own]

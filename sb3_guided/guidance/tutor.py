@@ -1,5 +1,6 @@
 """Trains a policy's copy of the rule on the advice that it is given, in whichever states the agent visits."""
 
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,8 @@ class Tutor:
     CAPACITY, MAX_BYTES, BATCH_SIZE = 50_000, 200_000_000, 128
     #: The copy takes this many gradient steps per env step at first, and ever fewer once it has seen ``EAGER_STEPS``.
     PACE, EAGER_STEPS, LEAST_PACE = 0.6, 2500, 1 / 64
+    #: A log is first fitted by one gradient step for each of its rows, within these limits.
+    LOG_STEPS = 500, 4000
     LEARNING_RATE, LEAST_LEARNING_RATE = 5e-3, 5e-4
 
     def __init__(self, policy: GuidedPolicy, likeness: Likeness, n_envs: int, was_trained: bool):
@@ -40,6 +43,8 @@ class Tutor:
         # A copy that is already good would forget, if it were fitted to the first few steps after a checkpoint.
         self._next_lesson = min(max(likeness.n_steps, 1000 * was_trained), 1000) + 1
         self._owed = 0.0
+        self._log: Any = None
+        self._watched: list[tuple[Any, np.ndarray]] = []
         self._optimizer = FusedAdam(self.copy.parameters())
 
     def add(self, obs: Any, advice: np.ndarray, typical: np.ndarray, normalizer: VecNormalize | None) -> None:
@@ -58,10 +63,49 @@ class Tutor:
         if self._n_rows >= self._next_lesson:
             self._teach(normalizer)
 
-    def _batch(self, rows: np.ndarray, normalizer: VecNormalize | None) -> tuple[Any, th.Tensor]:
-        obs, device = self._observations.read(rows), self.policy.device
+    def keep(self, obs: Any, advice: np.ndarray, normalizer: VecNormalize | None, fit: bool) -> None:
+        """Learn from these demonstrations too, in half of the gradient steps; and with ``fit``, from them alone right now."""
+        self._log = make_store(self.policy.observation_space, len(advice)), advice
+        self._log[0].write(0, obs)
+        if not fit:
+            return
+        sample, advised = self._batch(np.arange(0, len(advice), 1 + len(advice) // 4000), normalizer, self._log)
+        self.copy.observe(sample)
+        if isinstance(self.copy, BoxCopy):
+            self.copy.rescale(advised[:, :-1].mean(dim=0), advised[:, :-1].std(dim=0, correction=0).clamp(min=1e-3), False)
+        n_steps = int(np.clip(len(advice), *self.LOG_STEPS))
+        for step in range(n_steps):
+            self._optimizer.param_groups[0]["lr"] = self.LEARNING_RATE * (1 - step / n_steps)
+            self._take_step(np.random.randint(len(advice), size=self.BATCH_SIZE), normalizer, self._log)
+
+    def watch(self, obs: Any, advice: np.ndarray) -> None:
+        """In place of :meth:`add`, where the advice is the copy's own: only see how the policy stands to it."""
+        self.likeness.n_steps += len(advice)
+        self._watched.append((deepcopy(obs), advice))
+        if len(self._watched) >= 32:
+            (seen, advised), self._watched, device = zip(*self._watched, strict=True), [], self.policy.device
+            obs = (
+                {key: np.concatenate([each[key] for each in seen]) for key in obs}
+                if isinstance(obs, dict)
+                else np.concatenate(seen)
+            )
+            self._assess(obs_as_tensor(obs, device), th.as_tensor(np.concatenate(advised), device=device))
+
+    def _take_step(self, rows: np.ndarray, normalizer: VecNormalize | None, source: Any = None) -> None:
+        self.copy.train()
+        with th.enable_grad():
+            descend(self._optimizer, self.copy.loss(*self._batch(rows, normalizer, source)))
+        self.copy.eval()
+
+    @th.no_grad()
+    def _assess(self, obs: Any, advice: th.Tensor) -> None:
+        self._assess_box(obs, advice) if isinstance(self.copy, BoxCopy) else self._assess_discrete(obs, advice)
+
+    def _batch(self, rows: np.ndarray, normalizer: VecNormalize | None, source: Any = None) -> tuple[Any, th.Tensor]:
+        observations, advice = source or (self._observations, self._advice)
+        obs, device = observations.read(rows), self.policy.device
         obs = normalizer.normalize_obs(obs) if normalizer else obs
-        return obs_as_tensor(obs, device), th.as_tensor(self._advice.take(rows, axis=0), device=device)
+        return obs_as_tensor(obs, device), th.as_tensor(advice.take(rows, axis=0), device=device)
 
     def _teach(self, normalizer: VecNormalize | None) -> None:
         n_new, self._n_taught = self._n_rows - self._n_taught, self._n_rows
@@ -70,20 +114,18 @@ class Tutor:
             rows = np.arange(self._n_rows - min(n_new, n_stored, 512), self._n_rows) % self._capacity
             if len(typical := rows[self._typical[rows]]):
                 self.copy.observe(self._batch(typical, normalizer)[0])
-            fresh = self._batch(rows, normalizer)
-            self._assess_box(*fresh) if isinstance(self.copy, BoxCopy) else self._assess_discrete(*fresh)
+            if isinstance(self.copy, BoxCopy) and self._log is None:
+                self._follow_scale()
+        self._assess(*self._batch(rows, normalizer))
         n_steps = self.likeness.n_steps = self.likeness.n_steps + n_new
         self._next_lesson = self._n_rows + min(max(n_steps // 32, 16), 512)
         self._owed += n_new * max(self.PACE * min(self.EAGER_STEPS / n_steps, 1) ** 1.5, self.LEAST_PACE)
         self._optimizer.param_groups[0]["lr"] = max(self.LEARNING_RATE / (1 + n_steps / 1000), self.LEAST_LEARNING_RATE)
-        self.copy.train()
-        with th.enable_grad():
-            for _ in range(int(self._owed)):
-                descend(
-                    self._optimizer,
-                    self.copy.loss(*self._batch(np.random.randint(n_stored, size=self.BATCH_SIZE), normalizer)),
-                )
-        self.copy.eval()
+        for _ in range(int(self._owed)):
+            if self._log is not None and np.random.random() < 0.5 + 0.5 * max(1 - n_stored / 1000, 0):
+                self._take_step(np.random.randint(len(self._log[1]), size=self.BATCH_SIZE), normalizer, self._log)
+            else:
+                self._take_step(np.random.randint(n_stored, size=self.BATCH_SIZE), normalizer)
         self._owed %= 1
 
     def _assess_discrete(self, obs: Any, suggested: th.Tensor) -> None:
@@ -100,12 +142,17 @@ class Tutor:
         missed, overruled = (int((given & ~suggested.gather(1, each[:, None])[:, 0]).sum()) for each in choices)
         self.likeness.add(int(given.sum()), missed, overruled)
 
-    def _assess_box(self, obs: Any, advice: th.Tensor) -> None:
-        """Follow the mean and the deviation of the advice, and test the copy on steps that it has not seen."""
+    def _follow_scale(self) -> None:
+        """Measure the copy's output in the mean and the deviation of the advice."""
         stored = self._advice[: min(self._n_rows, self._capacity) : 1 + self._n_rows // 4000]
         if len(advised := stored[stored[:, -1] > 0, :-1]):
-            centre, spread = (th.as_tensor(each, device=advice.device) for each in (advised.mean(axis=0), advised.std(axis=0)))
+            centre, spread = (
+                th.as_tensor(each, device=self.policy.device) for each in (advised.mean(axis=0), advised.std(axis=0))
+            )
             self.copy.rescale(centre, spread.clamp(min=1e-3), keep_outputs=self.likeness.n_steps > 200)
+
+    def _assess_box(self, obs: Any, advice: th.Tensor) -> None:
+        """Test the copy on steps that it has not seen."""
         given, actions = advice[:, -1] > 0, (self.copy.advise(obs)[0], self.policy._predict(obs, deterministic=True))
         distances = (((each - advice[:, :-1]) / self.copy.spread).square().mean(dim=1).sqrt() for each in actions)
         self.likeness.add(int(given.sum()), *(int((given & (each > Likeness.TOLERANCE)).sum()) for each in distances))

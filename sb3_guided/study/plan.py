@@ -13,7 +13,7 @@ from sb3_guided.common.checks import parameter_names
 from sb3_guided.study.experiment import make_manager, quiet
 from sb3_guided.study.file import Method, optional_dict, read_study_file, within
 from sb3_guided.study.model import SEED, Run, Study, StudyError, Task, unknown
-from sb3_guided.study.sources import digest, own_modules
+from sb3_guided.study.sources import digest, digest_of_logs, own_modules
 from sb3_guided.zoo import ALGOS
 from sb3_guided.zoo.config import SHIPPED, allow_local_imports, check_entry, find_conf_file, needed_wrapper, read_entry
 
@@ -40,9 +40,13 @@ def plan_study(path: Path) -> Study:
             _check_same_task(methods)
             templates += methods + _heuristics_alone(methods)
     sources = own_modules(roots)
+    codes = [digest(str((list(each.hyperparams.values()), each.gym_packages)), sources) for each in templates]
+    codes = [
+        code + digest_of_logs(each.hyperparams.get("demonstrations")) for code, each in zip(codes, templates, strict=True)
+    ]
     runs = [
-        replace(template, seed=seed, code=digest(str((list(template.hyperparams.values()), template.gym_packages)), sources))
-        for template in templates
+        replace(template, seed=seed, code=code)
+        for template, code in zip(templates, codes, strict=True)
         for seed in (file.seeds if template.algo or SEED in template.task.env_kwargs.values() else [0])
     ]
     return Study(path.stem, file.tasks, runs, sources)
@@ -138,7 +142,7 @@ def _rehearse(run: Run) -> None:
         model.env.close()
         if "heuristic" in run.hyperparams:
             _try_heuristic(run)
-        elif hasattr(model, "heuristic"):
+        elif hasattr(model, "heuristic") and model.demonstrations is None:
             raise ValueError("it needs a heuristic. Add hyperparams: {heuristic: my_module.my_rule}.")
 
 

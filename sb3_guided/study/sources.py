@@ -18,6 +18,11 @@ def own_modules(roots: list[Path]) -> dict[str, Path]:
     return dict(sorted(sources.items()))
 
 
+def digest_of_logs(demonstrations: object) -> str:
+    """A run is out of date once the file that it learns from has changed."""
+    return hashlib.sha256(Path(demonstrations).read_bytes()).hexdigest() if isinstance(demonstrations, str) else ""
+
+
 def digest(settings: str, sources: dict[str, Path]) -> str:
     """A digest of the modules that ``settings`` name, and of those that they name in turn. Empty if there are none."""
     named: dict[str, bytes] = {}

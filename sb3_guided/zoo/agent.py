@@ -69,7 +69,7 @@ class _StatisticsUnpickler(pickle.Unpickler):
         return _Ignored if module.startswith(("gym.", "numpy.random.")) else super().find_class(module, name)
 
 
-def _load_normalizer(path: Path) -> VecNormalize:
+def load_normalizer(path: Path) -> VecNormalize:
     with path.open("rb") as file:
         return _StatisticsUnpickler(file).load()
 
@@ -93,7 +93,7 @@ def load_zoo_agent(folder: str | Path, algo: str, env_id: str, *, exp_id: int = 
         raise FileNotFoundError(f"{error}. Give the folder that holds {algo}/{name}_<number>/.") from None
     hyperparams, _ = get_saved_hyperparams(str(Path(run_folder, name)))
     n_stack = hyperparams.get("frame_stack") or 0
-    normalizer = _load_normalizer(Path(run_folder, name, "vecnormalize.pkl")) if hyperparams.get("normalize") else None
+    normalizer = load_normalizer(Path(run_folder, name, "vecnormalize.pkl")) if hyperparams.get("normalize") else None
 
     env_kwargs = _saved_env_kwargs(Path(run_folder, name, "args.yml")) or hyperparams.get("env_kwargs")
     with closing(create_test_env(env_id, should_render=False, hyperparams=hyperparams, env_kwargs=env_kwargs)) as raw_env:

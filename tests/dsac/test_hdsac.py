@@ -6,7 +6,7 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 from torch.testing import assert_close
 
-from sb3_guided import DSAC, HDSAC, HeuristicError
+from sb3_guided import DSAC, DTSAC, HDSAC, HeuristicError
 from tests.helpers import TINY, Counter, ToyEnv
 
 ACTIONS = spaces.Box(15, 30, (1,))
@@ -80,6 +80,29 @@ def test_the_window_takes_in_advice_that_comes_late():
     model = HDSAC("MlpPolicy", env, lambda obs, info: 3000 if info["t"] < 300 else 500, gradient_steps=0, **TINY).learn(290)
     assert model.policy.rule_copy.window_radius < 0.02
     assert model.learn(200, reset_num_timesteps=False).policy.rule_copy.window_radius == 1
+
+
+@pytest.mark.parametrize("algo", [HDSAC, DTSAC])
+def test_no_action_departs_further_from_the_advice_than_allowed(algo):
+    env, limit = ToyEnv(None, spaces.Box(295, 330, (2,))), [0.3, 2.0]
+    model = algo("MlpPolicy", env, lambda obs: 295 + 3 * obs if obs[0] < 8 else None, max_departure=limit, **TINY).learn(200)
+    shown, actions = np.array(env.shown), np.array(env.actions)
+    advised, departures = shown[:, 0] < 8, np.abs(actions - (295 + 3 * shown))
+    assert (departures[advised] <= limit).all() and departures[advised].max(axis=0) == pytest.approx(limit, abs=1e-3)
+    assert departures[~advised].max() > 5
+    assert model.policy.unscale_action(model.replay_buffer.actions[:200, 0]) == pytest.approx(actions, abs=1e-3)
+    copied, free = (
+        model.predict(shown[shown[:, 0] < 7], deterministic=True)[0] for model.policy.rule_copy.dial.rung in (0, 3)
+    )
+    assert np.abs(free - copied).max(axis=0) == pytest.approx(limit, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    "setting", [{"max_departure": -1}, {"max_departure": [1, 2]}, {"max_departure": 1, "earn_trust": False}]
+)
+def test_a_limit_that_cannot_be_kept_is_refused(setting):
+    with pytest.raises(ValueError, match="max_departure"):
+        HDSAC("MlpPolicy", toy(), lambda obs: 20, **setting)
 
 
 def test_a_lasting_blend_is_what_predict_returns(tmp_path):

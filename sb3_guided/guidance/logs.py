@@ -1,0 +1,219 @@
+"""Reads logged steps, in the env's own units, from the files and objects that people keep them in."""
+
+import csv
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from stable_baselines3.common.buffers import ReplayBuffer
+from stable_baselines3.common.preprocessing import get_action_dim
+from stable_baselines3.common.save_util import load_from_pkl
+
+MAX_BYTES = 2_000_000_000
+#: Other names that a dict or an npz file may use.
+ALIASES = {"observation": "obs", "observations": "obs", "actions": "action", "rewards": "reward"}
+ALIASES |= {"terminations": "terminated", "terminals": "terminated", "truncations": "truncated", "timeouts": "truncated"}
+OPTIONAL = ("reward", "episode", "terminated", "truncated")
+TRUTHS = {"true": "1", "false": "0"}
+
+
+@dataclass
+class Log:
+    """A row per step, in order within each episode.
+
+    :param obs: As the env returns them; a dict of arrays for a ``Dict`` space
+    :param ends: Whether each row is the last of its episode
+    """
+
+    obs: Any
+    actions: np.ndarray
+    rewards: np.ndarray | None
+    ends: np.ndarray
+    terminated: np.ndarray
+
+
+def read_log(source: Any, observation_space: Any, action_space: Any, columns: Mapping[str, Any] | None = None) -> Log:
+    """:param source: The path of a CSV, Parquet, npz or SB3 replay buffer file; or a dict of arrays, a DataFrame or a buffer
+
+    :param columns: The user's names for ``obs`` and ``action``, each a list, and for any of :data:`OPTIONAL`
+    """
+    if unknown := set(columns or {}) - {"obs", "action", *OPTIONAL}:
+        raise ValueError(f"demonstration_columns has {sorted(unknown)}. Its keys are obs, action, {', '.join(OPTIONAL)}.")
+    names = {role: [name] if isinstance(name, str) else list(name) for role, name in (columns or {}).items()}
+    if isinstance(source, (str, Path)):
+        source = _open(Path(source), names.get("action", ["action_0", "action"]))
+    if isinstance(source, ReplayBuffer):
+        source = _from_buffer(source, action_space)
+    if not (isinstance(source, Mapping) or hasattr(source, "columns")):
+        raise TypeError(
+            f"demonstrations must be a path, a dict of arrays, a DataFrame or a replay buffer, not {type(source)}."
+        )
+    return _Table(source, names).read(observation_space, action_space)
+
+
+def _open(path: Path, action_names: list[str]) -> Any:
+    import pandas as pd
+
+    if path.stat().st_size > MAX_BYTES:
+        raise ValueError(f"{path} is over {MAX_BYTES // 10**9} GB. Keep fewer episodes.")
+    suffix = path.suffix.lower()
+    if suffix in (".csv", ".tsv", ".txt"):
+        return _read_csv(path, action_names)
+    readers: dict[str, Any] = {".parquet": pd.read_parquet, ".npz": lambda file: dict(np.load(file)), ".pkl": load_from_pkl}
+    if suffix not in readers:
+        raise ValueError(f"{path} is no .csv, .parquet, .npz or .pkl file. Save it as one of these.")
+    return readers[suffix](path)
+
+
+def _read_csv(path: Path, action_names: list[str]) -> Any:
+    """The header is the first line that names an action's column, and it shows the separator. Rows are numbered as lines."""
+    import pandas as pd
+
+    wanted = set(map(_plain, action_names))
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        lines = zip(range(100), file, strict=False)
+        found = (
+            (n, sep)
+            for n, line in lines
+            for sep in ",;\t|"
+            if wanted & {*map(_plain, next(csv.reader([line], delimiter=sep), []))}
+        )
+        header, separator = next(found, (None, ""))
+    if header is None:
+        raise ValueError(
+            f"No line of {path} names the column {action_names[0]!r}. Save it as UTF-8, or give demonstration_columns."
+        )
+    settings = {"encoding": "utf-8-sig", "encoding_errors": "replace", "skip_blank_lines": False, "skipinitialspace": True}
+    table = pd.read_csv(path, sep=separator, skiprows=header, index_col=False, low_memory=False, **settings)
+    table.index += header + 2
+    return table.dropna(how="all")
+
+
+def _plain(name: Any) -> str:
+    return re.sub(r"[\s_-]+", "_", str(name).strip().lower())
+
+
+def _from_buffer(buffer: Any, space: Any) -> dict[str, Any]:
+    """One env's steps after another's, oldest first."""
+
+    def rows(array: Any) -> Any:
+        if isinstance(array, dict):
+            return {key: rows(value) for key, value in array.items()}
+        return array[order].swapaxes(0, 1).reshape(-1, *array.shape[2:])
+
+    order = (np.arange(buffer.size()) + buffer.pos * buffer.full) % buffer.buffer_size
+    actions, ends, timeouts = rows(buffer.actions), rows(buffer.dones) > 0, rows(buffer.timeouts) > 0
+    if isinstance(space, spaces.Box):
+        actions = (space.low.ravel() + (actions + 1) / 2 * (space.high - space.low).ravel()).clip(
+            space.low.ravel(), space.high.ravel()
+        )
+    cut = np.arange(1, len(ends) + 1) % max(len(order), 1) == 0
+    cut |= ~rows(buffer.continues) if hasattr(buffer, "continues") else False
+    steps = {"obs": rows(buffer.observations), "action": actions, "reward": rows(buffer.rewards)}
+    return steps | {"terminated": ends & ~timeouts, "truncated": timeouts | (cut & ~ends)}
+
+
+class _Table:
+    """Columns, or whole arrays, by name in any letter case."""
+
+    def __init__(self, source: Any, names: dict[str, list[str]]):
+        self.source, self.names = source, names
+        self.keys = {ALIASES.get(_plain(key), _plain(key)): key for key in source}
+        self.row_numbers = source.index if hasattr(source, "columns") else None
+
+    def read(self, observation_space: Any, action_space: Any) -> Log:
+        actions = self._block("action", get_action_dim(action_space), action_space).reshape(-1, *action_space.shape)
+        if isinstance(observation_space, spaces.Dict):
+            parts = self.source[self.keys["obs"]] if "obs" in self.keys else None
+            table = _Table(parts, {}) if isinstance(parts, Mapping) else self
+            obs: Any = {key: table._observations(_plain(key), part) for key, part in observation_space.items()}
+        else:
+            obs = self._observations("obs", observation_space)
+        found = {role: self._block(role, 1)[:, 0] for role in ("reward", "terminated", "truncated") if self._columns(role)}
+        lengths = {len(each) for each in (actions, *found.values(), *(obs.values() if isinstance(obs, dict) else [obs]))}
+        if len(lengths) > 1 or not len(actions):
+            raise ValueError(f"The demonstrations have {sorted(lengths)} rows. Give one row per step, in every column.")
+        terminated = found.get("terminated", np.zeros(len(actions))) != 0
+        ends = terminated | (found.get("truncated", 0) != 0)
+        for key in self._columns("episode"):
+            episodes = np.asarray(self.source[key])
+            self._refuse(episodes != episodes, key, episodes, "every row needs its episode")
+            ends[:-1] |= episodes[1:] != episodes[:-1]
+        ends[-1] = True
+        return Log(obs, actions, found.get("reward"), ends, terminated)
+
+    def _observations(self, role: str, space: Any) -> np.ndarray:
+        values = self._block(role, int(np.prod(space.shape)), None if isinstance(space, spaces.Box) else space)
+        return values.reshape(-1, *space.shape).astype(space.dtype, copy=False)
+
+    def _columns(self, role: str) -> list[Any]:
+        if role in self.names:
+            keys = {_plain(key): key for key in self.source}
+            if missing := [name for name in self.names[role] if _plain(name) not in keys]:
+                raise ValueError(f"The demonstrations have no column {missing[0]!r}. They have {list(self.source)[:30]}.")
+            return [keys[_plain(name)] for name in self.names[role]]
+        numbered = {
+            int(found[1]): key
+            for name, key in self.keys.items()
+            if (found := re.fullmatch(rf"{re.escape(role)}_?(\d+)", name))
+        }
+        return [self.keys[role]] if role in self.keys else [numbered[index] for index in sorted(numbered)]
+
+    def _block(self, role: str, width: int, space: Any = None) -> np.ndarray:
+        """``(rows, width)`` numbers, which lie in ``space`` if one is given."""
+        keys = self._columns(role)
+        parts = [self._numbers(key) for key in keys]
+        if (found := sum(part.shape[1] for part in parts)) != width:
+            raise ValueError(
+                f"The env has {width} numbers for {role}, and the demonstrations have {found}, in the columns {keys[:30]}. "
+                f"Name them {role}_0, {role}_1 and so on, or list them in demonstration_columns."
+            )
+        if len({len(part) for part in parts}) > 1:
+            raise ValueError(f"The columns {keys} of the demonstrations differ in length. Give one row per step.")
+        block = parts[0] if len(parts) == 1 else np.hstack(parts)
+        for index in range(width if space is not None else 0):
+            self._check_range(block[:, index], keys[index] if len(keys) == width else f"{keys[0]}[{index}]", space, index)
+        return block
+
+    def _check_range(self, values: np.ndarray, key: Any, space: Any, index: int) -> None:
+        if isinstance(space, spaces.Box):
+            low, high = float(space.low.flat[index]), float(space.high.flat[index])
+            slack = 1e-6 * (high - low)  # for bounds that were rounded on the way
+            return self._refuse(
+                (values < low - slack) | (values > high + slack), key, values, f"it must be from {low:g} to {high:g}"
+            )
+        first = int(np.ravel(getattr(space, "start", 0))[0])
+        count = (
+            2
+            if isinstance(space, spaces.MultiBinary)
+            else int(np.ravel(space.nvec if hasattr(space, "nvec") else space.n)[index])
+        )
+        wrong = (values < first) | (values >= first + count) | (values % 1 != 0)
+        self._refuse(wrong, key, values, f"it must be a whole number from {first} to {first + count - 1}")
+
+    def _numbers(self, key: Any) -> np.ndarray:
+        import pandas as pd
+
+        given = values = np.asarray(self.source[key])
+        if given.dtype.kind == "O" and len(given) and isinstance(given[0], (list, np.ndarray)):  # an array in each cell
+            given = values = np.stack(list(given))
+        elif given.dtype.kind in "OU":
+            text = pd.Series(given.ravel()).astype(str).str.strip().str.lower().replace(TRUTHS)
+            if (commas := text[text.str.contains(",")]).str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").all() and len(commas):
+                self._refuse(text.str.contains(",").to_numpy(), key, given, "its comma could mark decimals or thousands")
+            values = pd.to_numeric(text.str.replace(",", "."), errors="coerce").to_numpy(float)
+        values = values.reshape(len(given), int(np.prod(given.shape[1:])))
+        self._refuse(~np.isfinite(values).all(axis=1), key, given, "it must be a number")
+        return values
+
+    def _refuse(self, wrong: np.ndarray, key: Any, values: np.ndarray, rule: str) -> None:
+        if wrong.any():
+            row = int(wrong.argmax())
+            number = row if self.row_numbers is None else self.row_numbers[row]
+            raise ValueError(
+                f"Row {number} of the demonstrations has {values[row]} in the column {key!r}: {rule}. Mend that row."
+            )

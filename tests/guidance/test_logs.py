@@ -1,0 +1,110 @@
+import numpy as np
+import pandas as pd
+import pytest
+from gymnasium import spaces
+from stable_baselines3 import SAC
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import VecNormalize
+
+from sb3_guided import DTPPO, HC51, HDSAC
+from sb3_guided.guidance.logs import read_log
+from tests.helpers import TINY, ToyEnv
+from tests.test_guided_contract import ALGOS, SHOWN, Quiz, error, make, right
+
+SPACES = spaces.Box(-9, 9, (2,)), spaces.Discrete(3)
+CLEAN = """episode,obs_0,obs_1,action_0,reward,terminated
+a,0.5,1,2,1.5,False
+a,-1,2,0,2,True
+b,3,4.25,1,4,False
+b,5,6,1,8,False
+"""
+FORMS = {
+    "clean": CLEAN,
+    "european": CLEAN.replace(",", ";").replace(".", ","),
+    "spreadsheet": "\ufeffShift log\r\n,,,,,\r\n" + CLEAN.replace("False", "FALSE").replace("\n", "\r\n,,,,,\r\n"),
+    "typed": CLEAN.replace("obs_", "Obs ").replace("action_0", "ACTION").replace(",", ", ") + "\n\n",
+    "tabs": CLEAN.replace(",", "\t"),
+}
+
+
+def check(log):
+    assert log.obs.tolist() == [[0.5, 1], [-1, 2], [3, 4.25], [5, 6]] and log.actions.tolist() == [2, 0, 1, 1]
+    assert log.rewards.tolist() == [1.5, 2, 4, 8] and log.ends.tolist() == [False, True, False, True]
+
+
+@pytest.fixture
+def file(tmp_path):
+    (tmp_path / "log.csv").write_text(CLEAN)
+    return tmp_path / "log.csv"
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_file_as_people_save_it_reads_as_a_clean_one(form, file):
+    file.write_bytes(FORMS[form].encode())
+    check(read_log(file, *SPACES))
+
+
+def test_other_sources_and_names(file, tmp_path):
+    table = pd.read_csv(file)
+    table.to_parquet(tmp_path / "log.parquet")
+    arrays = {"observations": table[["obs_0", "obs_1"]].to_numpy(), "actions": table.action_0, "rewards": table.reward}
+    np.savez(tmp_path / "log.npz", **arrays, terminals=table.terminated)
+    for source in (table, tmp_path / "log.parquet", str(tmp_path / "log.npz"), arrays | {"episode": [1, 1, 2, 2]}):
+        check(read_log(source, *SPACES))
+    table.rename(columns={"obs_0": "Level", "obs_1": "flow", "action_0": "pump"}).to_csv(file)
+    check(read_log(file, *SPACES, {"obs": ["level", "flow"], "action": "pump"}))
+
+
+def test_a_saved_replay_buffer_gives_actions_in_the_envs_units(tmp_path):
+    env = make_vec_env(ToyEnv, 2, env_kwargs={"action_space": spaces.Box(15, 30, (1,)), "length": 3})
+    SAC("MlpPolicy", env, **TINY).learn(8).save_replay_buffer(tmp_path / "buffer")
+    log = read_log(tmp_path / "buffer.pkl", env.observation_space, env.action_space)
+    assert log.actions == pytest.approx(np.concatenate(env.get_attr("actions")))
+    assert log.ends.tolist() == [False, False, True, True] * 2
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("4.25", "", "Row 4 .* nan in the column 'obs_1'"),
+        ("4.25", "high", "Row 4 .* high in the column 'obs_1'"),
+        ("4.25", '"1,250"', "decimals or thousands"),
+        (",1,8", ",3,8", "Row 5 .* 3 in the column 'action_0': it must be a whole number from 0 to 2"),
+        ("obs_1", "speed", "has 2 numbers for obs, and the demonstrations have 1"),
+        ("action_0", "pump", "No line .* 'action_0'"),
+    ],
+)
+def test_a_fault_is_named_with_its_place(old, new, message, file):
+    file.write_text(CLEAN.replace(old, new))
+    with pytest.raises(ValueError, match=message):
+        read_log(file, *SPACES)
+
+
+def test_the_learner_replays_the_log_for_good_and_no_return_crosses_an_episodes_end(file):
+    model = HC51("MlpPolicy", ToyEnv(SPACES[0]), demonstrations=file, gamma=0.5, **TINY | {"buffer_size": 10}).learn(40)
+    batch = model.replay_buffer.sample(400)
+    columns = (batch.observations[:, 0], batch.rewards[:, 0], batch.dones[:, 0], batch.next_observations[:, 0])
+    assert {*zip(*(column[300:].tolist() for column in columns), strict=True)} == {
+        (0.5, 2.5, 1, -1),
+        (-1, 2, 1, -1),
+        (3, 4, 0, 5),
+    }
+    assert model.num_timesteps == 40
+
+
+@pytest.mark.parametrize("algo", ALGOS)
+def test_the_policy_acts_as_the_log_does_before_any_step_and_goes_on_without_it(algo, tmp_path):
+    model = make(
+        algo, heuristic=None, demonstrations={"obs": SHOWN, "action": [right(obs) for obs in SHOWN]}, learning_rate=0.0
+    )
+    assert error(model) < 0.1 and model.num_timesteps == 0
+    model.learn(64).save(tmp_path / "model")
+    assert algo.load(tmp_path / "model", Quiz(algo)).learn(64).verdict().rule.mean > -0.3
+
+
+@pytest.mark.parametrize("algo", [HDSAC, DTPPO])
+def test_a_log_goes_with_a_rule_and_with_vec_normalize(algo):
+    env = VecNormalize(make_vec_env(lambda: Quiz(algo)))
+    model = make(algo, env, right, demonstrations={"obs": SHOWN, "action": [right(obs) for obs in SHOWN]}).learn(48)
+    model.policy.rule_copy.dial.rung = 0
+    assert np.abs(model.predict(env.normalize_obs(SHOWN), deterministic=True)[0].ravel() - [*map(right, SHOWN)]).mean() < 0.2
