@@ -144,6 +144,7 @@ class _Table:
             self._refuse(episodes != episodes, key, episodes, "every row needs its episode")
             ends[:-1] |= episodes[1:] != episodes[:-1]
         ends[-1] = True
+        actions = actions if isinstance(action_space, spaces.Box) else actions.astype(np.int64)
         return Log(obs, actions, found.get("reward"), ends, terminated)
 
     def _observations(self, role: str, space: Any) -> np.ndarray:
@@ -202,7 +203,9 @@ class _Table:
         if given.dtype.kind == "O" and len(given) and isinstance(given[0], (list, np.ndarray)):  # an array in each cell
             given = values = np.stack(list(given))
         elif given.dtype.kind in "OU":
-            text = pd.Series(given.ravel()).astype(str).str.strip().str.lower().replace(TRUTHS)
+            text = (
+                pd.Series(given.ravel()).astype(str).str.strip().str.lower().str.replace("\N{MINUS SIGN}", "-").replace(TRUTHS)
+            )
             if (commas := text[text.str.contains(",")]).str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").all() and len(commas):
                 self._refuse(text.str.contains(",").to_numpy(), key, given, "its comma could mark decimals or thousands")
             values = pd.to_numeric(text.str.replace(",", "."), errors="coerce").to_numpy(float)

@@ -10,8 +10,8 @@ from sb3_guided.guidance.race import RULE, Race, Turn
 class Stints:
     """A stint is an episode, scored by its return. It is cut off at ``LONG`` steps, or at twice the longest so far.
 
-    Where the first episode does not end, stints last ``SHORT`` steps, and are scored by their mean reward per step. That leaves
-    out the first ``SETTLING`` steps, in which a player still deals with what the last one left behind.
+    Where the first episode does not end, stints last ``SHORT`` steps, and are scored by their mean reward per step. That
+    leaves out the first ``SETTLING`` steps, in which a player still deals with what the last one left behind.
 
     The envs must have just been reset.
     """
