@@ -26,6 +26,7 @@ from sb3_guided.zoo.config import (
     read_numbers,
 )
 from sb3_guided.zoo.pretrained import FOLDER, list_pretrained
+from sb3_guided.zoo.registration import statistics_of
 
 
 def _guided_conf_file(env_id: str) -> Path:
@@ -63,9 +64,13 @@ def _compare(args: argparse.Namespace) -> int:
 
 
 def _export(args: argparse.Namespace) -> int:
-    beside = sorted(args.checkpoint.parent.glob("*/vecnormalize.pkl"))  # where the Zoo puts it
-    file = args.normalizer or (beside[0] if len(beside) == 1 and (beside[0].parent / "config.yml").is_file() else None)
-    normalizer = file and load_normalizer(file)
+    # The Zoo keeps them beside a mid-run checkpoint, or else with the run's config.
+    kept = [
+        statistics_of(args.checkpoint),
+        *(file.with_name("vecnormalize.pkl") for file in args.checkpoint.parent.glob("*/config.yml")),
+    ]
+    file = args.normalizer or next(filter(Path.is_file, kept), None)
+    normalizer = load_normalizer(file) if file else None
     export(ALGOS[args.algo].load(args.checkpoint, device="cpu"), args.out, normalizer)
     print(f"Wrote {args.out}, which acts as predict does.")
     return 0

@@ -135,8 +135,8 @@ def test_a_rule_is_scored_on_whole_games_and_on_one_episode_if_that_never_ends()
 
     game = ClipRewardEnv(EpisodicLifeEnv(Monitor(Game(reward=10.0, length=30, terminates=True))))
     assert check_heuristic(lambda obs: 0, game, n_episodes=2).returns == (300, 300)
-    report = check_heuristic(lambda obs: 0, ToyEnv(reward=1.0, length=10**9), max_episode_steps=50)
-    assert report.returns == (50,) and "did not end" in str(report)
+    report = check_heuristic(lambda obs: 0, ToyEnv(reward=1.0, length=10**9, observation_space=spaces.Discrete(2)))
+    assert report.returns == (100_000,) and "did not end" in str(report)
 
 
 def test_a_prefilled_model_can_be_pickled():

@@ -109,4 +109,6 @@ class GuidedReplayMixin(WatchMixin, ReplayCheckpointMixin):
             vars(loaded).update(self._buffer_settings())
             loaded.interrupt_episodes()
             loaded.log = getattr(before, "log", None) or loaded.log
+            if loaded.log:
+                loaded.log.device = self.device
             self._adopt_advice(loaded)

@@ -89,9 +89,6 @@ class WatchMixin(BaseAlgorithm):
         assert self.env is not None
         self._watch = None  # also if the first observation is refused
         self._watch = EnvWatch(self.env, self._last_obs)
-        # A checkpoint holds no env, and whoever exports it needs to know these.
-        self.observations_were_normalized = bool(self._vec_normalize_env and self._vec_normalize_env.norm_obs)
-        self.images_were_transposed = is_vecenv_wrapped(self.env, VecTransposeImage)
         self._on_reset()
 
     def _reset_envs(self) -> None:
@@ -132,6 +129,12 @@ class WatchMixin(BaseAlgorithm):
 
     def _on_env_step(self, rewards: np.ndarray, dones: np.ndarray, infos: list[dict[str, Any]]) -> None:
         """The envs have taken a step from ``_last_obs``, and it was sound. The rewards are not normalised."""
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if self.env is not None:  # a checkpoint holds no env, and whoever exports it needs to know these
+            self.observations_were_normalized = bool(self._vec_normalize_env and self._vec_normalize_env.norm_obs)
+            self.images_were_transposed = is_vecenv_wrapped(self.env, VecTransposeImage)
+        super().save(*args, **kwargs)
 
     def _excluded_save_params(self) -> list[str]:
         return [*super()._excluded_save_params(), "_watch", "_callback"]

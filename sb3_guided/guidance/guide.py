@@ -10,7 +10,7 @@ import torch as th
 from gymnasium import spaces
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import obs_as_tensor
-from stable_baselines3.common.vec_env import VecEnv, VecNormalize
+from stable_baselines3.common.vec_env import VecEnv, VecNormalize, unwrap_vec_normalize
 
 from sb3_guided.guidance.consultation import Consultation
 from sb3_guided.guidance.copies import BoxCopy, DiscreteCopy, GuidedPolicy
@@ -36,6 +36,7 @@ class Record:
     #: Whether there is no heuristic, so that a copy of the demonstrations stands in for it; and how many rows those have.
     from_logs: bool = False
     n_logged: int = 0
+    log_digest: int | None = None
 
     def verdict(self) -> Verdict:
         race = self.race
@@ -63,7 +64,8 @@ class Guide:
         self.racing = record is not None
         self.consultation: Consultation | None = None
         self.demonstrations: Log | None = None
-        self._departure: np.ndarray | None = None
+        #: How far an action may be from the advice, in the env's units.
+        self.departure: np.ndarray | None = None
         self._recent_advice: deque[np.ndarray] = deque(maxlen=max(1000 // n_envs, 1))
         if record:
             was_trained = policy.rule_copy is not None
@@ -100,11 +102,11 @@ class Guide:
         return self.policy.unscale_action(self._run(self.copy.action).reshape(-1, *space.shape))
 
     def study(self, log: Log, env: VecEnv) -> bool:
-        """Have the copy learn from a log from now on. It is fitted at once if this record has seen none, which is returned."""
+        """Have the copy learn from a log from now on. It is fitted at once if it is new to this record, which is returned."""
         assert self.record is not None
-        is_new, advice = not self.record.n_logged, as_advice(log, self.policy.action_space)
-        self.demonstrations, self.record.n_logged = log, len(advice)
-        normalizer = env if isinstance(env, VecNormalize) else None
+        is_new, advice = self.record.log_digest != log.digest, as_advice(log, self.policy.action_space)
+        self.demonstrations, self.record.n_logged, self.record.log_digest = log, len(advice), log.digest
+        normalizer = unwrap_vec_normalize(env)
         if is_new and normalizer and normalizer.norm_obs and normalizer.training and not self.record.likeness.n_steps:
             moments: Any = normalizer.obs_rms  # or the copy would be fitted to units that are about to change
             for key in moments if isinstance(moments, dict) else [None]:
@@ -114,24 +116,14 @@ class Guide:
             self.record.window.fit(self.copy, advice)
         return is_new
 
-    def limit_departure(self, limit: np.ndarray | None) -> None:
-        """:param limit: In the env's units"""
-        if isinstance(self.copy, BoxCopy):
-            space: Any = self.policy.action_space
-            self._departure, scaled = (
-                limit,
-                2.0 if limit is None else (2 * limit / (space.high.astype(float) - space.low)).ravel(),
-            )
-            self.copy.max_departure.copy_(th.as_tensor(scaled))
-
     def _to_env(self, scaled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The actions in the env's units, within ``max_departure`` of any advice; and the same, scaled again."""
         actions = self.policy.unscale_action(scaled)
-        if self._departure is None:
+        if self.departure is None:
             return actions, scaled
-        low, high = self.answers - self._departure, self.answers + self._departure
+        low, high = self.answers - self.departure, self.answers + self.departure
         if actions.dtype.kind == "f":  # rounding must not take an action over the limit either
-            margin = np.minimum(np.spacing((np.abs(self.answers) + self._departure).astype(np.float32)), self._departure)
+            margin = np.minimum(np.spacing((np.abs(self.answers) + self.departure).astype(np.float32)), self.departure)
             low, high = low + margin, high - margin
         else:
             low, high = np.minimum(np.ceil(low), self.answers.round()), np.maximum(np.floor(high), self.answers.round())

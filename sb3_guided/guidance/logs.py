@@ -2,8 +2,10 @@
 
 import csv
 import re
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -35,15 +37,21 @@ class Log:
     ends: np.ndarray
     terminated: np.ndarray
 
+    @cached_property
+    def digest(self) -> int:
+        """Tells it from another log."""
+        parts = [*self.obs.values()] if isinstance(self.obs, dict) else [self.obs]
+        return zlib.crc32(str([zlib.crc32(np.ascontiguousarray(part).data) for part in (*parts, self.actions)]).encode())
+
 
 def read_log(source: Any, observation_space: Any, action_space: Any, columns: Mapping[str, Any] | None = None) -> Log:
     """:param source: The path of a CSV, Parquet, npz or SB3 replay buffer file; or a dict of arrays, a DataFrame or a buffer
 
     :param columns: The user's names for ``obs`` and ``action``, each a list, and for any of :data:`OPTIONAL`
     """
-    if unknown := set(columns or {}) - {"obs", "action", *OPTIONAL}:
+    if unknown := set(columns or {}) - {"obs", "action", *OPTIONAL, *getattr(observation_space, "spaces", ())}:
         raise ValueError(f"demonstration_columns has {sorted(unknown)}. Its keys are obs, action, {', '.join(OPTIONAL)}.")
-    names = {role: [name] if isinstance(name, str) else list(name) for role, name in (columns or {}).items()}
+    names = {_plain(role): [name] if isinstance(name, str) else list(name) for role, name in (columns or {}).items()}
     if isinstance(source, (str, Path)):
         source = _open(Path(source), names.get("action", ["action_0", "action"]))
     if isinstance(source, ReplayBuffer):
@@ -108,7 +116,7 @@ def _from_buffer(buffer: Any, space: Any) -> dict[str, Any]:
     order = (np.arange(buffer.size()) + buffer.pos * buffer.full) % buffer.buffer_size
     actions, ends, timeouts = rows(buffer.actions), rows(buffer.dones) > 0, rows(buffer.timeouts) > 0
     if isinstance(space, spaces.Box):
-        actions = (space.low.ravel() + (actions + 1) / 2 * (space.high - space.low).ravel()).clip(
+        actions = (space.low.ravel() + (actions + 1) / 2 * (space.high.astype(float) - space.low).ravel()).clip(
             space.low.ravel(), space.high.ravel()
         )
     cut = np.arange(1, len(ends) + 1) % max(len(order), 1) == 0
@@ -122,7 +130,7 @@ class _Table:
 
     def __init__(self, source: Any, names: dict[str, list[str]]):
         self.source, self.names = source, names
-        self.keys = {ALIASES.get(_plain(key), _plain(key)): key for key in source}
+        self.keys = {ALIASES.get(_plain(key), _plain(key)): key for key in source} | {_plain(key): key for key in source}
         self.row_numbers = source.index if hasattr(source, "columns") else None
 
     def read(self, observation_space: Any, action_space: Any) -> Log:
@@ -137,6 +145,11 @@ class _Table:
         lengths = {len(each) for each in (actions, *found.values(), *(obs.values() if isinstance(obs, dict) else [obs]))}
         if len(lengths) > 1 or not len(actions):
             raise ValueError(f"The demonstrations have {sorted(lengths)} rows. Give one row per step, in every column.")
+        if {"done", "dones"} & self.keys.keys() and not ({"terminated", "truncated"} & found.keys()):
+            raise ValueError(
+                "The demonstrations have a column done, which could mean that an episode ended or that its time ran out. "
+                'Say which: demonstration_columns={"terminated": "done"}, or {"truncated": "done"}.'
+            )
         terminated = found.get("terminated", np.zeros(len(actions))) != 0
         ends = terminated | (found.get("truncated", 0) != 0)
         for key in self._columns("episode"):
@@ -149,6 +162,13 @@ class _Table:
 
     def _observations(self, role: str, space: Any) -> np.ndarray:
         values = self._block(role, int(np.prod(space.shape)), None if isinstance(space, spaces.Box) else space)
+        shape = np.shape(self.source[self._columns(role)[0]])[1:]
+        if len(shape) == 3 and shape != space.shape and (*shape[1:], shape[0]) == space.shape:  # SB3 stores channels first
+            values = values.reshape(-1, *shape).transpose(0, 2, 3, 1)
+        elif len(shape) > 1 and shape != space.shape:
+            raise ValueError(
+                f"The demonstrations' {role} have the shape {shape}, and the env's have {space.shape}. Reshape them."
+            )
         return values.reshape(-1, *space.shape).astype(space.dtype, copy=False)
 
     def _columns(self, role: str) -> list[Any]:

@@ -15,7 +15,7 @@ from sb3_guided.buffers import GuidedReplayBuffer
 from sb3_guided.common.checks import check_numbers, refuse_raw_minigrid
 from sb3_guided.common.clock import ClockMixin
 from sb3_guided.common.scaling import ScalingMixin
-from sb3_guided.guidance.copies import GuidedPolicy
+from sb3_guided.guidance.copies import BoxCopy, GuidedPolicy
 from sb3_guided.guidance.demonstrations import as_buffer, read_for
 from sb3_guided.guidance.guide import Guide, Record
 from sb3_guided.guidance.logs import Log
@@ -118,11 +118,11 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
         vars(self).pop("trust", None)  # the trial in a checkpoint of 0.1.0
         if getattr(self, "guidance_fraction", None) == 0:
             self.earn_trust = False
+        super()._setup_model()
         for name in ("demonstrations", "max_departure"):
             if getattr(self, name) is not None and not self.earn_trust:
                 raise ValueError(f"{name} works through the policy's copy of the rule, so it needs earn_trust=True.")
         self._departure_limit()
-        super()._setup_model()
         self.guide = Guide(self.policy, None, self.n_envs)
 
     def _departure_limit(self) -> np.ndarray | None:
@@ -137,6 +137,13 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
                 f"max_departure must be a number from 0 up, or one for each entry of an action, not {self.max_departure!r}."
             )
         return np.broadcast_to(limit.astype(float), self.action_space.shape)
+
+    def _limit_departure(self) -> None:
+        self.guide.departure = limit = self._departure_limit()
+        if isinstance(self.policy.rule_copy, BoxCopy):
+            space: Any = self.action_space
+            scaled = 2.0 if limit is None else (2 * limit / (space.high.astype(float) - space.low)).ravel()
+            self.policy.rule_copy.max_departure.copy_(th.as_tensor(scaled))
 
     def _restore_heuristic(self) -> None:
         if self._saved_heuristic is not None:
@@ -166,7 +173,7 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
             return
         self._restore_heuristic()
         current = self.heuristic, copy(self.heuristic_kwargs)
-        if self._known is not None and not is_same(current, self._known):
+        if (self._known is not None and not is_same(current, self._known)) or (self._record and self._record.from_logs):
             self._record = self.guide.consultation = None
         self._known = current
 
@@ -174,6 +181,7 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
         """Make :attr:`guide` fit the heuristic, the policy and the settings as they now are."""
         self._advisor, guide = self._make_advisor(), self.guide
         self._drop_a_foreign_record()
+        self._read_demonstrations()
         if not self.earn_trust:
             self._record = None
             if self.policy.rule_copy:
@@ -190,17 +198,20 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
             self.guide = Guide(self.policy, self._record, self.n_envs, getattr(self, "updates", None))
         if self._record:
             self._record.from_logs = self._learns_from_logs_alone
-            self.guide.limit_departure(self._departure_limit())
+            self._limit_departure()
             if self.demonstrations is not None:
                 self._use_demonstrations()
 
-    def _use_demonstrations(self) -> None:
+    def _read_demonstrations(self) -> None:
+        if self.demonstrations is None or self._log_source is self.demonstrations:
+            return
         assert self.env is not None
-        if self._log is None or self._log_source is not self.demonstrations:
-            self._log, self._log_source = (
-                read_for(self.env, self.demonstrations, self.demonstration_columns),
-                self.demonstrations,
-            )
+        self._log, self._log_source = read_for(self.env, self.demonstrations, self.demonstration_columns), self.demonstrations
+        if self._record and self._record.from_logs and self._record.log_digest != self._log.digest:
+            self._record = self.guide.consultation = None  # they are the rule, and so this is another one
+
+    def _use_demonstrations(self) -> None:
+        assert self.env is not None and self._log is not None
         if self.guide.demonstrations is self._log:
             return
         if self.guide.study(self._log, self.env) and self._n_updates == 0:
@@ -271,6 +282,7 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
     def set_parameters(self, *args: Any, **kwargs: Any) -> None:
         super().set_parameters(*args, **kwargs)
         self._was_given_weights = True
+        self._limit_departure()
 
     def dump_logs(self, *args: Any) -> None:
         self.logger.record("guidance/weight", self.guidance_weight)

@@ -67,6 +67,7 @@ class Tutor:
         """Learn from these demonstrations too, in half of the gradient steps; and with ``fit``, from them alone right now."""
         self._log = make_store(self.policy.observation_space, len(advice)), advice
         self._log[0].write(0, obs)
+        self._log_normalizer = normalizer
         if not fit:
             return
         sample, advised = self._batch(np.arange(0, len(advice), 1 + len(advice) // 4000), normalizer, self._log)
@@ -76,12 +77,16 @@ class Tutor:
         n_steps = int(np.clip(len(advice), *self.LOG_STEPS))
         for step in range(n_steps):
             self._optimizer.param_groups[0]["lr"] = self.LEARNING_RATE * (1 - step / n_steps)
-            self._take_step(np.random.randint(len(advice), size=self.BATCH_SIZE), normalizer, self._log)
+            self._take_log_step()
 
     def watch(self, obs: Any, advice: np.ndarray) -> None:
         """In place of :meth:`add`, where the advice is the copy's own: only see how the policy stands to it."""
         self.likeness.n_steps += len(advice)
         self._watched.append((deepcopy(obs), advice))
+        if self._log is not None and self._log_normalizer and self._log_normalizer.norm_obs:  # its units keep moving
+            self._optimizer.param_groups[0]["lr"] = 2 * self.LEAST_LEARNING_RATE
+            if np.random.random() < self.PACE * self.EAGER_STEPS / self.likeness.n_steps:
+                self._take_log_step()
         if len(self._watched) >= 32:
             (seen, advised), self._watched, device = zip(*self._watched, strict=True), [], self.policy.device
             obs = (
@@ -90,6 +95,9 @@ class Tutor:
                 else np.concatenate(seen)
             )
             self._assess(obs_as_tensor(obs, device), th.as_tensor(np.concatenate(advised), device=device))
+
+    def _take_log_step(self) -> None:
+        self._take_step(np.random.randint(len(self._log[1]), size=self.BATCH_SIZE), self._log_normalizer, self._log)
 
     def _take_step(self, rows: np.ndarray, normalizer: VecNormalize | None, source: Any = None) -> None:
         self.copy.train()
@@ -123,7 +131,7 @@ class Tutor:
         self._optimizer.param_groups[0]["lr"] = max(self.LEARNING_RATE / (1 + n_steps / 1000), self.LEAST_LEARNING_RATE)
         for _ in range(int(self._owed)):
             if self._log is not None and np.random.random() < 0.5 + 0.5 * max(1 - n_stored / 1000, 0):
-                self._take_step(np.random.randint(len(self._log[1]), size=self.BATCH_SIZE), normalizer, self._log)
+                self._take_log_step()
             else:
                 self._take_step(np.random.randint(n_stored, size=self.BATCH_SIZE), normalizer)
         self._owed %= 1

@@ -47,7 +47,7 @@ def check_heuristic(
     heuristic_kwargs: dict[str, Any] | None = None,
     n_episodes: int = 20,
     seed: int = 0,
-    max_episode_steps: int = 100_000,
+    max_episode_steps: int | None = None,
 ) -> HeuristicReport:
     """Follow a heuristic for some episodes, and report its return and how often it advises.
 
@@ -55,7 +55,8 @@ def check_heuristic(
 
     :param env: A Gymnasium env, wrapped as for training, or its id
     :param seed: Episode ``i`` starts from ``env.reset(seed=seed + i)``
-    :param max_episode_steps: An episode that has not ended by then is cut off, and is the last one
+    :param max_episode_steps: An episode that has not ended by then is cut off. By default one is after 100,000 steps,
+        and is then the last
     :raises HeuristicError: If the heuristic raises, or breaks its contract
     """
     if n_episodes < 1:
@@ -70,7 +71,7 @@ def check_heuristic(
         obs, info = task.reset(seed=seed + episode)
         advisor.reset([0])
         total, ended = 0.0, False
-        for _ in range(max_episode_steps):
+        for _ in range(max_episode_steps or 100_000):
             advice = advisor.advise_one(obs, info)
             obs, reward, terminated, truncated, info = task.step(follow(advice, advisor.action_space, rng))
             # A Monitor inside a reward wrapper knows the true return.
@@ -82,8 +83,8 @@ def check_heuristic(
             elif ended := terminated or truncated:
                 break
         returns.append(total)
-        if not ended:
+        if endless := not ended and max_episode_steps is None:
             break
     if isinstance(env, str):
         task.close()
-    return HeuristicReport(tuple(returns), len(advised) / len(returns), float(np.mean(advised)), not ended)
+    return HeuristicReport(tuple(returns), len(advised) / len(returns), float(np.mean(advised)), endless)

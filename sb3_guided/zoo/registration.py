@@ -135,9 +135,14 @@ def _keep_normalisation(cls: Any) -> None:
     cls.create_callbacks, cls._maybe_normalize = create_callbacks, maybe_normalize
 
 
+def statistics_of(checkpoint: Path) -> Path:
+    """Where ``--save-freq`` puts the ``VecNormalize`` of a checkpoint."""
+    return checkpoint.with_name(f"rl_model_vecnormalize_{checkpoint.stem.removeprefix('rl_model_')}.pkl")
+
+
 def _resume_normalisation(env: VecNormalize, checkpoint: Path, env_name: str) -> None:
     """The Zoo knows only the statistics of a run's end or of its best model, and starts afresh without those."""
-    own = checkpoint.with_name(checkpoint.stem.replace("rl_model_", "rl_model_vecnormalize_") + ".pkl")
+    own = statistics_of(checkpoint)
     if own.is_file():
         saved = VecNormalize.load(str(own), env.venv)
         vars(env).update({name: value for name, value in vars(saved).items() if name in ("obs_rms", "ret_rms")})

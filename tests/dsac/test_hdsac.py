@@ -98,11 +98,24 @@ def test_no_action_departs_further_from_the_advice_than_allowed(algo):
 
 
 @pytest.mark.parametrize(
-    "setting", [{"max_departure": -1}, {"max_departure": [1, 2]}, {"max_departure": 1, "earn_trust": False}]
+    "setting",
+    [
+        {"max_departure": -1},
+        {"max_departure": [1, 2]},
+        {"max_departure": 1, "blend": True},
+        {"max_departure": 1, "earn_trust": False},
+    ],
 )
 def test_a_limit_that_cannot_be_kept_is_refused(setting):
     with pytest.raises(ValueError, match="max_departure"):
         HDSAC("MlpPolicy", toy(), lambda obs: 20, **setting)
+
+
+def test_a_limit_given_to_load_holds_at_once(tmp_path):
+    HDSAC("MlpPolicy", toy(), lambda obs: 16, gradient_steps=0, **TINY).learn(100).save(tmp_path / "model")
+    model = HDSAC.load(tmp_path / "model", max_departure=0.01)
+    model.policy.rule_copy.dial.rung, model.policy.rule_copy.window_radius[:] = 3, 1
+    assert model.predict(np.full((50, 2), 7.0))[0] == pytest.approx(16, abs=0.05)
 
 
 def test_a_lasting_blend_is_what_predict_returns(tmp_path):

@@ -4,11 +4,11 @@ import pytest
 from gymnasium import spaces
 from stable_baselines3 import SAC
 from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3.common.vec_env import VecCheckNan, VecNormalize
 
-from sb3_guided import DTPPO, HC51, HDSAC
+from sb3_guided import C51, DTPPO, HC51, HDSAC, export
 from sb3_guided.guidance.logs import read_log
-from tests.helpers import TINY, ToyEnv
+from tests.helpers import IMAGE, TINY, ToyEnv
 from tests.test_guided_contract import ALGOS, SHOWN, Quiz, error, make, right
 
 SPACES = spaces.Box(-9, 9, (2,)), spaces.Discrete(3)
@@ -71,6 +71,7 @@ def test_a_saved_replay_buffer_gives_actions_in_the_envs_units(tmp_path):
         ("4.25", '"1,250"', "decimals or thousands"),
         (",1,8", ",3,8", "Row 5 .* 3 in the column 'action_0': it must be a whole number from 0 to 2"),
         ("obs_1", "speed", "has 2 numbers for obs, and the demonstrations have 1"),
+        ("terminated", "done", "Say which"),
         ("action_0", "pump", "No line .* 'action_0'"),
     ],
 )
@@ -108,3 +109,36 @@ def test_a_log_goes_with_a_rule_and_with_vec_normalize(algo):
     model = make(algo, env, right, demonstrations={"obs": SHOWN, "action": [right(obs) for obs in SHOWN]}).learn(48)
     model.policy.rule_copy.dial.rung = 0
     assert np.abs(model.predict(env.normalize_obs(SHOWN), deterministic=True)[0].ravel() - [*map(right, SHOWN)]).mean() < 0.2
+
+
+def test_another_log_or_a_rule_starts_a_new_record(tmp_path):
+    def log(rule):
+        return {"obs": SHOWN, "action": [rule(obs) for obs in SHOWN]}
+
+    def wrong(obs):
+        return 2 - right(obs)
+
+    make(HC51, heuristic=None, demonstrations=log(right), learning_rate=0.0).learn(16).save(tmp_path / "model")
+    same, ruled, other = (
+        HC51.load(tmp_path / "model", Quiz(HC51), **given).learn(8)
+        for given in ({"demonstrations": log(right)}, {"heuristic": wrong}, {"demonstrations": log(wrong)})
+    )
+    assert [model.trust.steps.sum() for model in (same, ruled, other)] == [24, 8, 8]
+    other.policy.rule_copy.dial.rung = 0
+    assert error(other, wrong) < 0.1
+
+
+def test_the_copy_of_a_log_follows_a_normaliser_that_moves(tmp_path):
+    env, narrow = VecCheckNan(VecNormalize(make_vec_env(lambda: Quiz(HC51)))), 0.2 * SHOWN + 0.1
+    model = make(HC51, env, None, demonstrations={"obs": narrow, "action": [right(obs) for obs in narrow]}, gradient_steps=0)
+    model.save(tmp_path / "model")
+    with pytest.raises(ValueError, match="trained under VecNormalize"):
+        export(HC51.load(tmp_path / "model"), tmp_path / "policy.pt2")
+    model.learn(400).policy.rule_copy.dial.rung = 0
+    assert (model.predict(env.venv.normalize_obs(narrow), deterministic=True)[0] == [*map(right, narrow)]).mean() > 0.9
+
+
+def test_images_and_goal_keys_come_back_from_a_buffer_as_the_env_gave_them():
+    env = ToyEnv(spaces.Dict({"observation": spaces.Box(0, 1, (2,)), "view": IMAGE}))
+    log = read_log(C51("MultiInputPolicy", env, **TINY).learn(4).replay_buffer, env.observation_space, env.action_space)
+    np.testing.assert_equal(log.obs, {key: np.array([obs[key] for obs in env.shown]) for key in log.obs})
