@@ -36,6 +36,8 @@ class Race:
     TILT = 0.25
     #: To be deployed, a tighter rung has to lead the deployed one by this many standard errors, and a looser one by that many.
     TO_TIGHTEN, TO_LOOSEN = 0.5, 1.0
+    #: How far the floor is below the rule's mean return: in its deviations, or in halves of that mean if those are larger.
+    FLOOR = 4
     #: The shares of the steps: for the learner alone, the rung after the deployed one, the pick, exams, and the rule.
     ROLE_SHARES = np.array([0.35, 0.25, 0.2, 0.15, 0.05])
     #: While no two returns differ, the shares of the steps. With no reward at all, a learner alone can only wander. A cost per
@@ -96,6 +98,7 @@ class Race:
             self.rule_returns.append(score)
         elif turn.exam:
             self.exam_returns[player].append(score)
+        score = max(score, self._floor())
         self._first = self._first if self._recent else score
         self._recent.append(score)
         self._lowest, self._highest = min(self._lowest, score), max(self._highest, score)
@@ -114,6 +117,14 @@ class Race:
             self.led_at = self.steps.sum()
         if not self.tied:
             self._deploy()
+
+    def _floor(self) -> float:
+        """A return counts as no lower than this (winsorising). Else an untrained learner's costs, hundreds of times the
+        rule's, would hide every later difference for the rest of the run.
+        """
+        returns = self.rule_returns
+        scale = max(np.std(returns), abs(np.mean(returns)) / 2) if returns else 0
+        return float(np.mean(returns) - self.FLOOR * scale) if scale else -math.inf
 
     def cancel(self, turn: Turn) -> None:
         """Note that a stint is no longer running."""

@@ -37,6 +37,11 @@ def test_a_copy_that_played_before_it_had_learned_gets_another_chance(seed):
     assert play([0, -5, -3, -9, 0], 120, seed, race=race)[1][-1] == COPY
 
 
+def test_an_untrained_learners_huge_costs_do_not_hide_later_differences():
+    race, _ = play([-1, -1, -1, -1e4, -1], 20, noise=0.05, lengths=(250,) * 5)
+    assert play([-1, -1, -1, -0.1, -1], 25, noise=0.05, lengths=(250,) * 5, race=race)[1][-1] == FREE
+
+
 def test_the_units_of_the_reward_do_not_matter():
     small, large = (play(np.array([0, 1, 2, 1, 0]) * scale, 100, noise=scale)[1] for scale in (2**-20, 2**20))
     assert small.tolist() == large.tolist()
