@@ -22,6 +22,13 @@ def test_python_examples_run_and_train(page, workdir):
         assert scope.get("policy_score", 1) > scope.get("pid_score", 0)
 
 
+def test_the_guided_td3_of_the_contributing_page_copies_its_rule():
+    scope = {}
+    exec(blocks(ROOT / "docs" / "contributing.md", "python")[0], scope)
+    scope["model"].policy.rule_copy.dial.rung = 0
+    assert scope["model"].predict([-1.0, 0.0, 1.0], deterministic=True)[0] == pytest.approx([-0.2], abs=0.1)
+
+
 def test_the_docs_build_without_warnings(tmp_path):
     run("sphinx-build", "--fail-on-warning", "--quiet", ROOT / "docs", tmp_path, cwd=tmp_path)
     reference = (tmp_path / "api.html").read_text(encoding="utf-8")

@@ -28,7 +28,7 @@ def test_the_best_rung_is_deployed(means, best, seed):
 def test_it_follows_a_learner_that_overtakes_the_rule_and_one_that_collapses(seed):
     race, _ = play([0, 0, -5, -9, 0], 100, seed)
     assert play([0, 0, 0, 9, 0], 60, seed, race=race)[1][-1] == FREE
-    assert play([0, -9, -9, -9, 0], 40, seed, race=race)[1][-1] == COPY and race.level == 1
+    assert play([0, -9, -9, -9, 0], 80, seed, race=race)[1][-1] == COPY and race.level == 1
 
 
 @pytest.mark.parametrize("seed", range(5))

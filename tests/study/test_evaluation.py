@@ -64,6 +64,7 @@ def test_progress_can_be_counted_in_episodes():
 
 def test_the_steps_of_a_prefill_count():
     hyperparams = {"policy": "MlpPolicy", "heuristic": "sb3_guided.envs.classic.inverted_pendulum_pd", "prefill_steps": 200}
+    hyperparams |= {"earn_trust": False, "normalize_observations": False}
     task = Task("p", "InvertedPendulum-v5", 204, n_evaluations=2, eval_episodes=1, final_episodes=1)
     result, _ = execute(Run(task, "m", "dt_sac", hyperparams, 0))
     assert result.scores[0] == result.scores[1] < 100
