@@ -1,10 +1,11 @@
 """The additions to the Zoo's tables and to its experiment manager. Stock algorithms pass through untouched."""
 
 import functools
+import io
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -80,8 +81,10 @@ def _resolved(manager: Any) -> Iterator[None]:
             resolved.write_text(yaml.safe_dump(read_conf_file(given), sort_keys=False))
             manager.config = str(resolved)
         try:
-            yield
+            with redirect_stdout(printed := io.StringIO()):
+                yield
         finally:
+            print(printed.getvalue().replace(manager.config, given), end="")
             manager.config = given
 
 

@@ -31,7 +31,7 @@ methods:
 RULES = """\
 import itertools, os, pathlib, time
 
-calls = itertools.count()
+calls = vars(os).setdefault("rule_calls", itertools.count())  # a cluster imports this module anew for each run
 
 def lean(obs):
     if next(calls) == 900 and os.path.exists(os.environ.get("PAUSE", "")):

@@ -22,7 +22,7 @@ def test_what_the_main_job_saves_serves_every_other_command(tmp_path):
     saved = f"logs/hc51/{DOORKEY[-1]}_%d/{DOORKEY[-1]}.zip"
     run("rl_zoo3", "train", *DOORKEY, "-i", saved % 1, "-n", 800, "-params", "batch_size:32", cwd=tmp_path)
     resumed = HC51.load(tmp_path / (saved % 2))
-    assert (resumed.clock.steps, resumed.guidance_weight, resumed.exploration_rate, resumed.batch_size) == (10_800, 0, 0.1, 32)
+    assert (resumed.clock.steps, resumed.exploration_rate, resumed.batch_size) == (10_800, 0.1, 32)
 
 
 def test_a_users_own_env_heuristic_and_yaml_in_subprocesses(tmp_path):
@@ -62,7 +62,7 @@ def test_params_on_the_default_entry_find_a_rule_in_the_working_folder(tmp_path)
 def test_optimize(tmp_path):
     options = ["-optimize", "--n-trials", 2, "-n", 600, "--n-evaluations", 1, "--no-optim-plots", "--eval-episodes", 1]
     output = run("rl_zoo3", "train", "--algo", "hc51", "--env", "CartPole-v1", *options, cwd=tmp_path).stdout
-    assert "Number of finished trials:  2" in output and "distillation" in output.partition("Params:")[2]
+    assert "Number of finished trials:  2" in output and "rho_max" in output.partition("Params:")[2]
 
 
 def test_a_failing_registration_leaves_the_zoo_working(tmp_path):
