@@ -4,6 +4,7 @@ from sb3_guided import envs, migration
 from sb3_guided.baselines import HeuristicReward
 from sb3_guided.buffers import GuidedReplayBuffer, IRCRReplayBuffer, RRDReplayBuffer
 from sb3_guided.c51 import C51, HC51
+from sb3_guided.common.masks import VecShowMasks
 from sb3_guided.dsac import DSAC, HDSAC
 from sb3_guided.dt import DTDQN, DTPPO, DTSAC
 from sb3_guided.envs.delayed import DelayedReward
@@ -31,6 +32,7 @@ __all__ = [
     "HeuristicReward",
     "IRCRReplayBuffer",
     "RRDReplayBuffer",
+    "VecShowMasks",
     "Verdict",
     "batched",
     "check_heuristic",

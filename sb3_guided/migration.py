@@ -24,7 +24,7 @@ MOVED = {
         **dict.fromkeys(("_linear", "_layer_norm", "_relu", "_tanh", "_gelu"), "migration:_Dropped"),
     },
     "common.optimizer": {"FusedAdam": "nn.optimizer:FusedAdam"},
-    "dt.distribution": {"BiasedCategorical": "dt.policies:BiasedCategorical"},
+    "dt.distribution": {"BiasedCategorical": "dt.distributions:BiasedCategorical"},
     "common.regions": dict.fromkeys(("Episode", "Region"), "migration:_Dropped"),
     "common.trust": {"Trust": "migration:_Dropped"},
     "dt.policies": {

@@ -9,6 +9,8 @@ import pytest
 import torch as th
 from gymnasium import spaces
 
+from sb3_guided.functional.choices import Choices
+
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
 
@@ -82,3 +84,30 @@ def add_episode(buffer, first, rewards, actions=None):
     for t, reward in enumerate(rewards):
         obs, action = np.array([[first + t]], dtype=np.float32), np.array([actions[t] if actions else 0])
         buffer.add(obs, obs + 1, action, np.array([reward], dtype=np.float32), np.array([t == len(rewards) - 1]), [{}])
+
+
+class MaskedEnv(ToyEnv):
+    """About half of its choices are legal, drawn anew for each step. With ``strict``, an illegal one raises."""
+
+    def __init__(self, action_space=None, strict=False, **kwargs):
+        super().__init__(action_space=action_space or spaces.Discrete(5), **kwargs)
+        self.choices, self.strict, self.n_illegal, self.masks = Choices.of(self.action_space), strict, 0, []
+
+    def _draw(self):
+        draws = self.np_random.random((1, self.choices.n))
+        self.legal = ((draws > 0.5) | self.choices.mark(self.choices.best(draws)))[0]
+
+    def action_masks(self):
+        return self.legal
+
+    def reset(self, **kwargs):
+        result = super().reset(**kwargs)
+        self._draw()
+        return result
+
+    def step(self, action):
+        self.n_illegal += not self.legal[self.choices.columns(self.choices.indices(np.array(action)))].all()
+        assert not (self.strict and self.n_illegal)
+        self.masks.append(self.legal)
+        self._draw()
+        return super().step(action)

@@ -81,7 +81,11 @@ def test_the_buffer_and_the_heuristic_get_exactly_what_happened(algo, seed, tmp_
 
     space = pick([*BOXES, *BOXES, *OTHERS, spaces.Dict({"a": pick(BOXES), "b": pick(OTHERS)})])
     discrete = algo in (C51, HC51, DTPPO, DTDQN)
-    actions = spaces.Discrete(3) if discrete else pick([spaces.Box(15, 30, (1,)), spaces.Box(-2, 8, (2, 2))])
+    ranges, parts = (
+        [spaces.Box(15, 30, (1,)), spaces.Box(-2, 8, (2, 2))],
+        [spaces.MultiDiscrete([2, 4]), spaces.MultiBinary(3)],
+    )
+    actions = pick([spaces.Discrete(3), *parts * (algo is not DTDQN), *ranges * (algo is DTPPO)] if discrete else ranges)
     toys = [Recorder(space, actions, length=rng.integers(2, 9), terminates=pick([True, False])) for _ in range(pick([1, 2]))]
     stacked, normalized = (isinstance(space, spaces.Box) and pick([True, False]) for _ in range(2))
 

@@ -11,6 +11,7 @@ from gymnasium import spaces
 from stable_baselines3 import DQN, SAC
 from stable_baselines3.common.atari_wrappers import ClipRewardEnv, EpisodicLifeEnv
 from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env import DummyVecEnv
 
 from sb3_guided import (
     C51,
@@ -144,3 +145,13 @@ def test_a_prefilled_model_can_be_pickled():
     model.env = None
     twin = pickle.loads(pickle.dumps(model))
     assert type(twin) is type(model) and twin.num_timesteps == 5
+
+
+def test_a_reset_is_noticed_in_any_vec_env():
+    class Own(DummyVecEnv):
+        def reset(self):
+            return np.array([self.envs[0].reset()[0]])
+
+    model = C51("MlpPolicy", Own([lambda: ToyEnv(length=99)]), **TINY).learn(4)
+    model.env.reset()
+    assert model.learn(4, reset_num_timesteps=False).replay_buffer.continues[:7, 0].tolist() == [1, 1, 1, 0, 1, 1, 1]

@@ -40,6 +40,8 @@ class HeuristicReward(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstruct
             raise ValueError(f"bonus and penalty are amounts, so neither can be negative: got {bonus} and {penalty}.")
         if bonus and isinstance(env.action_space, spaces.Box):
             raise ValueError("A continuous action never equals the suggested one, so it earns no bonus. Use penalty.")
+        if not isinstance(env.action_space, (spaces.Discrete, spaces.Box)):
+            raise ValueError(f"HeuristicReward needs Discrete or Box actions, not {env.action_space}. Use HC51 or DTPPO.")
         self._advisor = Advisor(heuristic, env.action_space, heuristic_kwargs=heuristic_kwargs)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
@@ -54,7 +56,7 @@ class HeuristicReward(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstruct
         return obs, float(reward) + extra, terminated, truncated, info
 
     def _extra_reward(self, advice: np.ndarray, action: Any) -> float:
-        space = self._advisor.action_space
+        space: Any = self._advisor.action_space
         if isinstance(space, spaces.Box):
             return -self.penalty * float(np.nansum((action - advice) ** 2))
         suggested = best_actions(advice)

@@ -8,6 +8,7 @@ import numpy as np
 import torch as th
 from gymnasium import spaces
 
+from sb3_guided.buffers.extremes import Extremes
 from sb3_guided.buffers.replay import GuidedReplayBuffer
 from sb3_guided.common.checks import check_numbers, refuse_dropped_rewards
 
@@ -78,6 +79,7 @@ class EpisodeReplayBuffer(GuidedReplayBuffer):
         #: From the best down.
         self.kept: list[Kept] = []
         self._n_added = 0
+        self._return_sizes = Extremes()
         self._offers: list[Kept] = []
         self._expected: list[bytes] = []
         self._running: Any = slice(None)
@@ -85,12 +87,16 @@ class EpisodeReplayBuffer(GuidedReplayBuffer):
         self._lowest: deque[tuple[int, float]] = deque()
         self._highest: deque[tuple[int, float]] = deque()
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"_return_sizes": Extremes(state["returns"][state["finished"]])} | state)
+
     @property
     def return_range(self) -> tuple[float, float] | None:
         """The lowest and the highest return of the stored episodes, if one has finished."""
         returns = [candidates[0][1] for candidates in (self._lowest, self._highest) if candidates]
         if self.kept:
             returns += [self.kept[0].episode_return, self.kept[-1].episode_return]
+        returns = list(self._return_sizes.tame(returns))
         return (min(returns), max(returns)) if returns else None
 
     def add(
@@ -132,6 +138,7 @@ class EpisodeReplayBuffer(GuidedReplayBuffer):
     def _label(self, slots: np.ndarray, episode_return: float) -> None:
         """Take in a finished episode, whose slots are in order."""
         self.returns[slots], self.finished[slots] = episode_return, True
+        self._return_sizes.add(episode_return)
         for candidates, sign in ((self._lowest, 1), (self._highest, -1)):
             while candidates and sign * candidates[-1][1] >= sign * episode_return:
                 candidates.pop()
@@ -154,7 +161,16 @@ class EpisodeReplayBuffer(GuidedReplayBuffer):
             self._copy(np.concatenate(sources), slice(self.n_slots, end))
 
     def _copy(self, sources: np.ndarray, destination: slice) -> None:
-        arrays = [self.actions, self.rewards, self.dones, self.timeouts, self.continues, self.returns, self.advice]
+        arrays = [
+            self.actions,
+            self.rewards,
+            self.dones,
+            self.timeouts,
+            self.continues,
+            self.returns,
+            self.advice,
+            self.illegal,
+        ]
         for array in arrays + self.observation_store.arrays() + self.next_observation_store.arrays():
             if array is not None:
                 rows = array.reshape(self.rewards.size, -1)

@@ -36,6 +36,7 @@ class IRCRReplayBuffer(EpisodeReplayBuffer):
 
     def _label(self, slots: np.ndarray, episode_return: float) -> None:
         super()._label(slots, episode_return)
+        episode_return = float(self._return_sizes.tame(episode_return))
         self._n_episodes += 1
         longer = len(slots) - self._mean_length
         self._mean_length += longer / self._n_episodes
@@ -47,7 +48,7 @@ class IRCRReplayBuffer(EpisodeReplayBuffer):
         if low == high:  # no episode is known to be better than another
             rewards = np.full(slots.shape, self.ending_pays, dtype=np.float32)
         else:
-            rewards = ((self.returns.take(slots) - low) / (high - low)).astype(np.float32)
+            rewards = ((self.returns.take(slots).clip(low, high) - low) / (high - low)).astype(np.float32)
         if self.ending_pays:
             rewards[self.dones.take(slots) > self.timeouts.take(slots)] *= 2 / max(1 - self.gamma, 1e-3)
         return rewards

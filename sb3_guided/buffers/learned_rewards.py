@@ -85,7 +85,9 @@ class RRDReplayBuffer(LearnedRewardBuffer):
         lengths = self.lengths[picks]
         steps = (np.random.random((self.N_STEPS, len(picks))) * lengths).astype(int) - self.ages[picks]
         rewards = self._outputs(self._later(picks, steps), env)
-        return decomposition_loss(rewards, th.as_tensor(self.returns[picks] / lengths, dtype=th.float32))
+        return decomposition_loss(
+            rewards, th.as_tensor(self._return_sizes.tame(self.returns[picks]) / lengths, dtype=th.float32)
+        )
 
     def _rewards(self, slots: np.ndarray, env: VecNormalize | None) -> np.ndarray:
         return self._outputs(slots, env).numpy()

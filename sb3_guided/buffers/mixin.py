@@ -19,6 +19,7 @@ class GuidedReplayMixin(WatchMixin, ReplayCheckpointMixin):
 
     best_fraction = 0.0
     novelty_bonus = 0.0
+    _peak_reward = 0.0
     default_buffer_class: type[GuidedReplayBuffer] = GuidedReplayBuffer
 
     @staticmethod
@@ -68,11 +69,31 @@ class GuidedReplayMixin(WatchMixin, ReplayCheckpointMixin):
     def _on_reset(self) -> None:
         super()._on_reset()
         interrupt_episodes(self.replay_buffer)
+        if self._legal is not None and not isinstance(self.replay_buffer, GuidedReplayBuffer):
+            raise ValueError(
+                f"The env has action_masks, which a {type(self.replay_buffer).__name__} cannot store, so that targets would "
+                "count on illegal actions. Set replay_buffer_class=None."
+            )
 
-    def _store_transition(self, *args: Any) -> None:
-        super()._store_transition(*args)
+    def _store_transition(self, replay_buffer: Any, *args: Any) -> None:
+        super()._store_transition(replay_buffer, *args)
+        if self._watch and self._watch.masks:
+            replay_buffer.attach_masks(self._watch.masks.before, self._watch.masks.after)
         if self._lost_track:
             self._reset_envs()
+
+    def _rewards_have_shrunk(self) -> bool:
+        """For a learner that fits a scale to the rewards, before it samples: whether that is out of date.
+
+        So it is once the buffer has overwritten rewards of twenty times the size of those that are left.
+        """
+        buffer = self.replay_buffer
+        if not isinstance(buffer, GuidedReplayBuffer) or isinstance(buffer, EpisodeReplayBuffer):
+            return False
+        peak = buffer.cap_freak_rewards().peak(buffer.gamma)
+        shrunk = buffer.full and 0 < peak < self._peak_reward / 20
+        self._peak_reward = peak if shrunk else max(peak, self._peak_reward)
+        return shrunk
 
     def _keep_pace_with_envs(self, gradient_steps: int | None, default_train_freq: bool) -> None:
         """SB3 counts ``train_freq`` in calls of all envs together, so by its default more envs would get fewer updates."""
@@ -108,6 +129,7 @@ class GuidedReplayMixin(WatchMixin, ReplayCheckpointMixin):
         if isinstance(loaded, GuidedReplayBuffer):
             vars(loaded).update(self._buffer_settings())
             loaded.interrupt_episodes()
+            loaded.extremes = None
             loaded.log = getattr(before, "log", None) or loaded.log
             if loaded.log:
                 loaded.log.device = self.device

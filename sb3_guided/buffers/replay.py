@@ -1,4 +1,4 @@
-"""One replay buffer in which advice, n-step returns, best episodes and Dict observations combine."""
+"""One replay buffer in which advice, masks, n-step returns, best episodes and Dict observations combine."""
 
 import inspect
 from collections.abc import Callable
@@ -14,12 +14,15 @@ from stable_baselines3.common.type_aliases import PyTorchObs
 from stable_baselines3.common.vec_env import VecNormalize
 
 from sb3_guided.buffers.best_episodes import BestEpisodes
+from sb3_guided.buffers.extremes import Extremes
 from sb3_guided.buffers.novelty import Novelty
 from sb3_guided.buffers.observations import make_store
+from sb3_guided.functional.choices import Choices
+from sb3_guided.functional.observations import each
 
 
 class GuidedSamples(NamedTuple):
-    """SB3's ``ReplayBufferSamples``, and the advice that was given for each observation."""
+    """SB3's ``ReplayBufferSamples``, the advice that was given for each observation, and which actions were legal."""
 
     observations: PyTorchObs
     actions: th.Tensor
@@ -28,6 +31,8 @@ class GuidedSamples(NamedTuple):
     rewards: th.Tensor
     discounts: th.Tensor
     advice: th.Tensor | None
+    legal: th.Tensor | None = None
+    next_legal: th.Tensor | None = None
 
 
 def _calling_model(method: Callable[..., Any]) -> Any:
@@ -39,9 +44,7 @@ def _calling_model(method: Callable[..., Any]) -> Any:
 
 
 def _joined(own: Any, logged: Any) -> Any:
-    if isinstance(own, dict):
-        return {key: th.cat([own[key], logged[key]]) for key in own}
-    return None if own is None else th.cat([own, logged])
+    return None if own is None or logged is None else each(lambda *parts: th.cat(parts), own, logged)
 
 
 class GuidedReplayBuffer(NStepReplayBuffer):
@@ -60,6 +63,10 @@ class GuidedReplayBuffer(NStepReplayBuffer):
     #: Demonstrations, which nothing overwrites. They make up that share of each batch.
     log: "GuidedReplayBuffer | None" = None
     LOG_SHARE = 0.25
+    #: Which choices were ruled out before each step and after it, ``(positions, n_envs, 2, n_choices)``.
+    illegal: np.ndarray | None = None
+    #: Set by :meth:`cap_freak_rewards`.
+    extremes: Extremes | None = None
 
     def __init__(
         self,
@@ -108,6 +115,22 @@ class GuidedReplayBuffer(NStepReplayBuffer):
         self.advice: np.ndarray | None = None
         self.reset()
 
+    @classmethod
+    def from_stock(cls, stock: Any, gamma: float) -> "GuidedReplayBuffer":
+        """One with the transitions and the settings of one of SB3's plain buffers."""
+        n_envs, size = stock.n_envs, stock.size()
+        names = "observation_space", "action_space", "device", "n_envs", "optimize_memory_usage", "handle_timeout_termination"
+        settings = {name: getattr(stock, name) for name in names}
+        buffer = cls(stock.buffer_size * n_envs, **settings, n_steps=getattr(stock, "n_steps", 1), gamma=gamma)
+        buffer.observation_store.write(0, each(lambda rows: rows[: size + 1], stock.observations))
+        if not stock.optimize_memory_usage:
+            buffer.next_observation_store.write(0, each(lambda rows: rows[:size], stock.next_observations))
+        for name in ("actions", "rewards", "dones", "timeouts"):
+            getattr(buffer, name)[:size] = getattr(stock, name)[:size]
+        buffer.continues[:size], buffer.pos, buffer.full = ~buffer.dones[:size], stock.pos, stock.full
+        buffer.continues[buffer.pos - 1] = False
+        return buffer
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A model that loads it discounts by its own ``gamma``."""
         vars(self).update(state)
@@ -144,7 +167,7 @@ class GuidedReplayBuffer(NStepReplayBuffer):
     def reset(self) -> None:
         super().reset()
         self.best = BestEpisodes(max(self.n_slots // 5, 1))
-        self._novelty = None
+        self._novelty = self.extremes = None
         self.episode_lengths = np.zeros(self.n_envs, dtype=np.int64)
         self.episode_returns = np.zeros(self.n_envs)
 
@@ -174,14 +197,24 @@ class GuidedReplayBuffer(NStepReplayBuffer):
         self.timeouts[pos] = False
         self.continues[(pos - 1) % self.buffer_size] = self.episode_lengths
         self.continues[pos] = False
-        if self.advice is not None:
-            self.advice[pos] = 0
+        for extra in (self.advice, self.illegal):
+            if extra is not None:
+                extra[pos] = 0
         self.episode_lengths += 1
         self.episode_returns += reward
         for env_index in self.dones[pos].nonzero()[0]:
             self._end_episode(env_index, infos[env_index])
         self.pos = (pos + 1) % self.buffer_size
         self.full = self.full or self.pos == 0
+        if self.extremes:
+            self.extremes.add(reward)
+            if self.full and self.pos % max(self.buffer_size // 8, 1) == 0:  # the largest may have been overwritten
+                self.extremes = Extremes(self.rewards)
+
+    def cap_freak_rewards(self) -> Extremes:
+        """From now on, sample rewards within the cap of :class:`Extremes`. The stored ones stay as they are."""
+        self.extremes = self.extremes or Extremes(self.rewards[: self.size()])
+        return self.extremes
 
     def attach_advice(self, advice: np.ndarray) -> None:
         """Store one row of advice per env with the transitions that were added last."""
@@ -190,6 +223,13 @@ class GuidedReplayBuffer(NStepReplayBuffer):
         elif self.advice.dtype == bool and advice.dtype != bool:  # priors follow the masks of a prefill
             self.advice = self.advice.astype(advice.dtype)
         self.advice[(self.pos - 1) % self.buffer_size] = advice
+
+    def attach_masks(self, legal: np.ndarray, next_legal: np.ndarray) -> None:
+        """Likewise for what was legal before those steps, and after them. Where that is not known, nothing is."""
+        if self.illegal is None:
+            self.illegal = np.zeros((*self.rewards.shape, 2, legal.shape[1]), dtype=bool)
+        before, after = self.illegal[(self.pos - 1) % self.buffer_size].swapaxes(0, 1)
+        before[:], after[:] = ~legal, ~next_legal
 
     def _end_episode(self, env_index: int, info: dict[str, Any]) -> None:
         self.timeouts[self.pos, env_index] = self.handle_timeout_termination and info.get("TimeLimit.truncated", False)
@@ -233,15 +273,35 @@ class GuidedReplayBuffer(NStepReplayBuffer):
         last, rewards, discounts = self._look_ahead(batch_inds, env)
         terminal = self.dones.take(last) > self.timeouts.take(last)
         advice = None if self.advice is None else self._tensor(self.advice.reshape(self.rewards.size, -1).take(batch_inds, 0))
+        next_observations, legal, next_legal = self._read_next(last), None, None
+        if self.illegal is not None:
+            legal, next_legal = map(self._tensor, self._read_masks(batch_inds, last, next_observations))
         return GuidedSamples(
             observations=self._tensor(self._normalize_obs(self.observation_store.read(batch_inds), env)),
             actions=self._tensor(self.actions.reshape(self.rewards.size, -1).take(batch_inds, 0)),
-            next_observations=self._tensor(self._normalize_obs(self._read_next(last), env)),
+            next_observations=self._tensor(self._normalize_obs(next_observations, env)),
             dones=self._tensor(terminal.astype(np.float32)[:, None]),
             rewards=self._tensor(rewards[:, None]),
             discounts=self._tensor(discounts[:, None]),
             advice=advice,
+            legal=legal,
+            next_legal=next_legal,
         )
+
+    def _read_masks(self, slots: np.ndarray, last: np.ndarray, next_observations: Any) -> tuple[np.ndarray, np.ndarray]:
+        """A final state whose legal actions are not known has no value to go by, so the state before it takes its place."""
+        assert self.illegal is not None
+        illegal = self.illegal.reshape(self.rewards.size, 2, -1)
+        next_illegal = illegal[last, 1]
+        unknown = Choices.of(self.action_space).split(next_illegal, True).all(axis=-1).any(axis=-1)
+        if unknown.any():
+            next_illegal[unknown] = illegal[last[unknown], 0]
+            each(
+                lambda rows, earlier: rows.__setitem__(unknown, earlier),
+                next_observations,
+                self.observation_store.read(last[unknown]),
+            )
+        return ~illegal[slots, 0], ~next_illegal
 
     def _look_ahead(self, slots: np.ndarray, env: VecNormalize | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The last slot of each n-step window, its discounted reward, and the discount of what follows."""
@@ -260,7 +320,10 @@ class GuidedReplayBuffer(NStepReplayBuffer):
         return (slots + steps * self.n_envs) % self.n_slots
 
     def _rewards(self, slots: np.ndarray, env: VecNormalize | None) -> np.ndarray:
-        rewards = self._normalize_reward(self.rewards.take(slots), env)
+        rewards = self.rewards.take(slots)
+        if self.extremes and (cap := self.extremes.cap(self.gamma)) < self.extremes.sizes[-1]:
+            rewards = rewards.clip(-cap, cap)
+        rewards = self._normalize_reward(rewards, env)
         if self.novelty_bonus:
             rewards += self.novelty_bonus * np.sqrt(self.novelty.rarity(slots))
         return rewards

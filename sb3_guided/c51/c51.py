@@ -19,13 +19,15 @@ from sb3_guided.common.checks import check_numbers, refuse_raw_minigrid
 from sb3_guided.common.q_learning import QLearner
 from sb3_guided.common.updates import CompileMode
 from sb3_guided.functional.categorical import (
+    advantage_terms,
     cross_entropy,
     expectation,
     mean_error_loss,
-    of_action,
+    of_choices,
     project,
     relative_boltzmann,
 )
+from sb3_guided.functional.choices import CHOICE_SPACES, forbid
 
 
 class C51(GuidedReplayMixin, QLearner):
@@ -57,7 +59,7 @@ class C51(GuidedReplayMixin, QLearner):
         "CnnPolicy": CnnPolicy,
         "MultiInputPolicy": MultiInputPolicy,
     }
-    action_space: spaces.Discrete
+    action_kind = CHOICE_SPACES
     policy: C51Policy
     q_net: CategoricalQNetwork
     q_net_target: CategoricalQNetwork
@@ -168,7 +170,7 @@ class C51(GuidedReplayMixin, QLearner):
         self._unit_atoms = th.linspace(0, 1, self.q_net.n_atoms, device=self.device)
         self._place_atoms()
         self.q_net_target.atoms.copy_(self.q_net.atoms)
-        self._exploration_powers = 1 + self.exploration_spread * np.linspace(0, 1, self.n_envs)
+        self._exploration_powers = 1 + self.exploration_spread * np.linspace(0, 1, self.n_envs)[:, None]
 
     def _encoded_space(self) -> spaces.Space[Any]:
         space = self.observation_space
@@ -186,7 +188,8 @@ class C51(GuidedReplayMixin, QLearner):
         """The predicted distribution of the discounted return, for each action.
 
         :param observation: One observation or a batch, as for ``predict``
-        :return: The atoms, ``(n_atoms,)``, and their probabilities, ``([batch,] n_actions, n_atoms)``
+        :return: The atoms, ``(n_atoms,)``, and their probabilities, ``([batch,] n_actions, n_atoms)``. Where an action has
+            several parts, there is a row for each choice of each
         """
         self.policy.set_training_mode(False)
         obs, is_batch = self.policy.obs_to_tensor(observation)
@@ -200,6 +203,14 @@ class C51(GuidedReplayMixin, QLearner):
         self._place_atoms()
         return super()._setup_learn(*args, **kwargs)
 
+    def train(self, gradient_steps: int, batch_size: int = 100) -> None:
+        assert self.support is not None
+        if (self.v_min is None or self.v_max is None) and self._rewards_have_shrunk():
+            self.support.start_over()
+            self._place_atoms()
+            self.q_net_target.atoms.copy_(self.q_net.atoms)
+        super().train(gradient_steps, batch_size)
+
     def _update_target(self) -> None:
         assert self.support is not None
         super()._update_target()
@@ -209,34 +220,39 @@ class C51(GuidedReplayMixin, QLearner):
     def _sample_action(
         self, learning_starts: int, action_noise: ActionNoise | None = None, n_envs: int = 1
     ) -> tuple[np.ndarray, np.ndarray]:
-        epsilon = 1.0 if self.clock.steps < learning_starts else self.exploration_rate
-        exploring = np.random.random(n_envs) < self._exploration_rates(epsilon)
-        n_exploring = np.count_nonzero(exploring)
-        probs = None
-        if n_exploring < n_envs or self.exploration_temperature is not None:
-            obs = obs_as_tensor(self._last_obs, self.device)  # type: ignore[arg-type]
-            probs = self.updates.act(self.q_net.probabilities, self.q_net, obs)
-        actions = np.zeros(n_envs, dtype=np.int64) if probs is None else self._exploit(probs)
-        if n_exploring:
-            weights = self._exploration_weights(probs)
-            # A race of exponential clocks: each action comes first in proportion to its weight.
-            actions = np.where(exploring, (weights / np.random.standard_exponential(weights.shape)).argmax(axis=1), actions)
-        actions = actions + self.action_space.start
+        actions = self.choices.actions(self._choose(1.0 if self.clock.steps < learning_starts else self.exploration_rate))
         return actions, actions
 
+    def _choose(self, epsilon: float) -> np.ndarray:
+        """The index of each env's choice for each part of its action. Each part explores by itself."""
+        exploring = np.random.random((self.n_envs, self.choices.n_parts)) < self._exploration_rates(epsilon)
+        n_exploring = np.count_nonzero(exploring)
+        probs = None
+        if n_exploring < exploring.size or self.exploration_temperature is not None:
+            obs = obs_as_tensor(self._last_obs, self.device)  # type: ignore[arg-type]
+            probs = self.updates.act(self.q_net.probabilities, self.q_net, obs)
+        indices = np.zeros(exploring.shape, dtype=np.int64) if probs is None else self._exploit(probs)
+        if not n_exploring:
+            return indices
+        weights = self._exploration_weights(probs)
+        # A race of exponential clocks: each action comes first in proportion to its weight.
+        return np.where(
+            exploring, self.choices.best(weights / np.random.standard_exponential(weights.shape), self._legal), indices
+        )
+
     def _exploration_rates(self, epsilon: float) -> np.ndarray:
-        """Each env's chance of an exploring step."""
+        """Each env's chance of an exploring step, ``(n_envs, 1)``; or each of its parts'."""
         return epsilon**self._exploration_powers
 
     def _exploration_weights(self, probs: th.Tensor | None) -> np.ndarray:
-        """How likely each action is on an exploring step, up to a factor, ``(n_envs, n_actions)``."""
+        """How likely each choice is on an exploring step, up to a factor, ``(n_envs, n_choices)``."""
         if probs is None or self.exploration_temperature is None:
-            return np.ones((self.n_envs, self.action_space.n))
+            return np.ones((self.n_envs, self.choices.n))
         return relative_boltzmann(probs, self.exploration_temperature).cpu().numpy()
 
     def _exploit(self, probs: th.Tensor) -> np.ndarray:
-        """The index of each env's best action, given the actions' return distributions."""
-        return (probs.cpu().numpy() @ np.arange(probs.shape[-1])).argmax(axis=1)
+        """The indices of each env's best legal choices, given their return distributions."""
+        return self.choices.best(probs.cpu().numpy() @ np.arange(probs.shape[-1]), self._legal)
 
     def _loss_weights(self) -> dict[str, Any]:
         return {"mean": self.mean_loss}
@@ -245,27 +261,30 @@ class C51(GuidedReplayMixin, QLearner):
         return self.q_net.logits(obs)
 
     def _loss(self, batch: Any, logits: th.Tensor, weights: dict[str, Any]) -> th.Tensor:
-        actions = batch.actions.long() - int(self.action_space.start)
-        target, taken = self._target(batch, logits, actions), of_action(logits, actions)
+        columns = self.choices.columns(self.choices.indices(batch.actions.long()))
+        target, taken = self._target(batch, logits, columns), of_choices(logits, columns)
         loss = cross_entropy(taken, target)
         if self.mean_loss and self.updates.might(weights["mean"]):
             loss = loss + weights["mean"] * mean_error_loss(taken.softmax(dim=-1), target, self._unit_atoms)
-        return loss
+        return loss.mean(dim=1)
 
     @th.no_grad()
-    def _target(self, batch: Any, logits: th.Tensor, actions: th.Tensor) -> th.Tensor:
-        """The distributional Bellman target on the online network's atoms, which it first fits to the batch."""
+    def _target(self, batch: Any, logits: th.Tensor, columns: th.Tensor) -> th.Tensor:
+        """Each part's distributional Bellman target on the online network's atoms, which it first fits to the batch."""
         assert self.support is not None
+        choices, discounts = self.choices, self._discounts(batch)
+        legal, next_legal = getattr(batch, "legal", None), getattr(batch, "next_legal", None)
         next_probs, next_atoms = self.q_net_target.probabilities(batch.next_observations), self.q_net_target.atoms
-        next_values, next_actions = expectation(next_probs, next_atoms).max(dim=1, keepdim=True)
-        discounts = self._discounts(batch)
-        returns = th.addcmul(batch.rewards, discounts, next_atoms)
-        if self.action_gap:
+        next_values, next_choices = choices.split(forbid(expectation(next_probs, next_atoms), next_legal)).max(dim=-1)
+        next_probs = of_choices(next_probs, choices.columns(next_choices)).mean(dim=1, keepdim=True)
+        returns = th.addcmul(batch.rewards, discounts, next_atoms).unsqueeze(1)
+        if self.action_gap or choices.n_parts > 1:
             values = expectation(logits.softmax(dim=-1), self.q_net.atoms)
-            returns = returns - self.action_gap * (values.amax(dim=1, keepdim=True) - values.gather(1, actions))
+            shortfalls = choices.split(forbid(values, legal)).amax(dim=-1) - values.gather(1, columns)
+            returns = returns + advantage_terms(shortfalls, self.action_gap).unsqueeze(-1)
         self.support.fit(batch.rewards, discounts, next_values)
         self._place_atoms()
-        return project(of_action(next_probs, next_actions), returns, self.q_net.atoms)
+        return project(next_probs, returns, self.q_net.atoms)
 
     def dump_logs(self, *args: Any) -> None:
         assert self.support is not None

@@ -13,6 +13,7 @@ from sb3_guided.c51.c51 import C51
 from sb3_guided.c51.policies import C51Policy
 from sb3_guided.common.checks import check_numbers
 from sb3_guided.functional.categorical import expectation
+from sb3_guided.functional.choices import forbid
 from sb3_guided.functional.guidance import distillation_loss, product, shift, sigmoid_rho
 from sb3_guided.functional.prior import crowd_out
 from sb3_guided.guidance.q_learning import GuidedQLearning
@@ -95,12 +96,10 @@ class HC51(GuidedQLearning, C51):
     def _scheduled_weight(self) -> float:
         return self.exploration_rate if self.guidance_fraction is None else self.clock.fade(1.0, 0.0, self.guidance_fraction)
 
-    def _sample_action(self, *args: Any, **kwargs: Any) -> tuple[np.ndarray, np.ndarray]:
-        self.guide.ask(self._last_obs)
-        actions, _ = super()._sample_action(*args, **kwargs)
-        if self.guide.racing:
-            actions = self.guide.overrule(actions - self.action_space.start) + self.action_space.start
-        return actions, actions
+    def _choose(self, epsilon: float) -> np.ndarray:
+        self.guide.ask(self._last_obs, self._legal)
+        indices = super()._choose(epsilon)
+        return self.guide.overrule(indices) if self.guide.racing else indices
 
     def _exploration_rates(self, epsilon: float) -> np.ndarray:
         rates = super()._exploration_rates(epsilon)
@@ -110,18 +109,23 @@ class HC51(GuidedQLearning, C51):
         weights = super()._exploration_weights(probs)
         if self.guide.racing or not self.h_exploration:
             return weights
-        return weights * crowd_out(np.where(self.guide.advice, self.rho_max, 1 - self.rho_max), ~self.guide.advice)
+        choices, advice = self.choices, self.guide.advice
+        return weights * choices.join(
+            crowd_out(np.where(choices.split(advice, False), self.rho_max, 1 - self.rho_max), choices.split(~advice, False))
+        )
 
     def _exploit(self, probs: th.Tensor) -> np.ndarray:
         if self.guide.racing:
-            return (probs.cpu().numpy() @ self.q_net.atoms.cpu().numpy() + self.guide.bias()).argmax(axis=1)
+            return self.choices.best(probs.cpu().numpy() @ self.q_net.atoms.cpu().numpy() + self.guide.bias(), self._legal)
         own_choice = super()._exploit(probs)
         self._recent_choices.append((self.guide.advice, own_choice))
         if not (self.h_exploitation and self.guidance_weight and np.count_nonzero(self.guide.advice)):
             return own_choice
         suggested = th.as_tensor(self.guide.advice, device=self.device)
         if self.h_exploitation == "shift":
-            return super()._exploit(shift(probs, suggested, self.guidance_weight))
+            parts = self.choices.split(suggested, False)
+            spared = self.choices.join(parts | ~parts.any(dim=-1, keepdim=True))
+            return super()._exploit(shift(probs, spared, self.guidance_weight))
         return super()._exploit(product(probs, suggested, self.guidance_weight, self._rho))
 
     def _loss_weights(self) -> dict[str, Any]:
@@ -133,14 +137,15 @@ class HC51(GuidedQLearning, C51):
         loss = super()._loss(batch, logits, weights)
         if getattr(batch, "advice", None) is None or self.earn_trust or not self.updates.might(weights["distillation"]):
             return loss
-        preferences = expectation(logits.softmax(dim=-1), self._preference_atoms)
-        return loss + weights["distillation"] * distillation_loss(preferences, batch.advice)
+        preferences = forbid(expectation(logits.softmax(dim=-1), self._preference_atoms), batch.legal)
+        imitation = distillation_loss(self.choices.split(preferences), self.choices.split(batch.advice, False))
+        return loss + weights["distillation"] * imitation.mean(dim=1)
 
     def dump_logs(self, *args: Any) -> None:
         if self._recent_choices:
-            suggested, choices = (np.concatenate(column) for column in zip(*self._recent_choices, strict=True))
-            if n_advised := suggested.any(axis=1).sum():
-                self.logger.record("guidance/agreement", float(suggested[np.arange(len(choices)), choices].sum() / n_advised))
+            suggested, chosen = (np.concatenate(column) for column in zip(*self._recent_choices, strict=True))
+            if n_advised := self.choices.split(suggested, False).any(axis=-1).sum():
+                self.logger.record("guidance/agreement", float((suggested & self.choices.mark(chosen)).sum() / n_advised))
         super().dump_logs()
 
     def _excluded_save_params(self) -> list[str]:

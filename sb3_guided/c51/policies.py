@@ -18,6 +18,7 @@ from torch import nn
 
 from sb3_guided.common.checks import refuse_text
 from sb3_guided.functional.categorical import expectation
+from sb3_guided.functional.choices import Choices
 from sb3_guided.guidance.copies import GuidedPolicy
 from sb3_guided.nn.mlp import Mlp, QuickModes
 from sb3_guided.nn.optimizer import FusedAdam
@@ -25,6 +26,8 @@ from sb3_guided.nn.optimizer import FusedAdam
 
 class CategoricalQNetwork(QuickModes, QNetwork):
     """Logits over ``n_atoms`` returns for each action. Called like a ``QNetwork``, it gives their means.
+
+    An action of several parts has them for each choice of each part (Tavakoli, Pardo and Kormushev, 2018).
 
     For another architecture, replace ``q_net`` or override :meth:`logits`.
     The parameters are those of :class:`C51Policy`.
@@ -35,7 +38,7 @@ class CategoricalQNetwork(QuickModes, QNetwork):
     def __init__(
         self,
         observation_space: spaces.Space[Any],
-        action_space: spaces.Discrete,
+        action_space: spaces.Space[Any],
         features_extractor: BaseFeaturesExtractor,
         features_dim: int,
         net_arch: list[int],
@@ -57,7 +60,7 @@ class CategoricalQNetwork(QuickModes, QNetwork):
         self.layer_norm = layer_norm
         self.dueling = dueling
         self.mixed_precision = mixed_precision
-        n_outputs = (int(action_space.n) + dueling) * n_atoms
+        n_outputs = (Choices.of(action_space).n + dueling) * n_atoms
         norm: list[type[nn.Module]] = [nn.LayerNorm] if layer_norm else []
         self.q_net = Mlp(
             *create_mlp(features_dim, n_outputs, net_arch, activation_fn, post_linear_modules=norm),
@@ -86,7 +89,8 @@ class CategoricalQNetwork(QuickModes, QNetwork):
         return super().extract_features(obs, features_extractor)
 
     def _predict(self, observation: PyTorchObs, deterministic: bool = True) -> th.Tensor:
-        return self(observation).argmax(dim=1) + int(self.action_space.start)
+        choices = Choices.of(self.action_space)
+        return choices.actions(choices.best(self(observation)))
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in ("n_atoms", "layer_norm", "dueling", "mixed_precision")}
@@ -109,7 +113,7 @@ class C51Policy(GuidedPolicy, DQNPolicy):
     def __init__(
         self,
         observation_space: spaces.Space[Any],
-        action_space: spaces.Discrete,
+        action_space: spaces.Space[Any],
         lr_schedule: Schedule,
         net_arch: list[int] | None = None,
         activation_fn: type[nn.Module] = nn.ReLU,
@@ -137,7 +141,7 @@ class C51Policy(GuidedPolicy, DQNPolicy):
         }
         super().__init__(
             observation_space,
-            action_space,
+            action_space,  # type: ignore[arg-type]
             lr_schedule,
             net_arch,
             activation_fn,

@@ -44,6 +44,12 @@ class Support:
             for low, high in (("low", "high"), ("floor", "ceiling"), ("low", "high"))
         )
 
+    def start_over(self) -> None:
+        """Fit the open ends anew. The tensors stay the same ones, which a compiled update holds."""
+        fresh = Support(self.v_min, self.v_max)
+        for name in ("_ends", "_limits", "_furthest"):
+            getattr(self, name).copy_(getattr(fresh, name))
+
     def to(self, device: th.device) -> None:
         vars(self).update({name: value.to(device) for name, value in vars(self).items() if isinstance(value, th.Tensor)})
 

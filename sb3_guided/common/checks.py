@@ -50,8 +50,24 @@ def check_spaces(observation_space: spaces.Space[Any], action_space: spaces.Spac
             raise ValueError(f"Observations of {part} do not count from 0. Subtract their start by TransformObservation.")
         if isinstance(part, spaces.MultiDiscrete) and part.nvec.ndim > 1:
             raise ValueError(f"Observations of {part} have several axes. Wrap the env in FlattenObservation.")
+    if isinstance(action_space, (spaces.MultiDiscrete, spaces.MultiBinary)) and len(action_space.shape) > 1:
+        raise ValueError(f"Actions of {action_space} have several axes. Flatten them by TransformAction.")
+    if isinstance(action_space, spaces.MultiBinary) and not isinstance(action_space.n, int):
+        raise ValueError(
+            f"SB3 cannot size the actions {action_space}. Write the space as MultiBinary({action_space.shape[0]})."
+        )
     if isinstance(action_space, spaces.Box) and (action_space.low == action_space.high).any():
         raise ValueError(f"Some of the actions in {action_space} have equal bounds. Take those out by TransformAction.")
+
+
+def check_action_kind(name: str, space: spaces.Space[Any], kinds: type | tuple[type, ...]) -> None:
+    kinds = kinds if isinstance(kinds, tuple) else (kinds,)
+    if not isinstance(space, kinds):
+        raise ValueError(
+            f"{name} needs {' or '.join(kind.__name__ for kind in kinds)} actions, not {space}. "
+            "For a Box use HDSAC, DSAC, DTSAC or DTPPO. For Discrete, MultiDiscrete or MultiBinary ones use HC51, C51 "
+            "or DTPPO. Wrap any other kind into one of these."
+        )
 
 
 def refuse_dropped_rewards(info: dict[str, Any]) -> None:

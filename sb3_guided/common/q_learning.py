@@ -4,14 +4,23 @@ from typing import Any
 
 import torch as th
 from stable_baselines3 import DQN
+from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 
+from sb3_guided.common.choosing import ChoosingMixin
 from sb3_guided.common.clock import ClockMixin
 from sb3_guided.common.scaling import ScalingMixin
 from sb3_guided.common.updates import UpdateMixin
 from sb3_guided.nn.optimizer import follow
 
 
-class QLearner(UpdateMixin, ClockMixin, ScalingMixin, DQN):
+class _AnyActions(OffPolicyAlgorithm):
+    """Comes after ``DQN`` among the bases, and lifts its limit to ``Discrete`` actions. ``action_kind`` sets ours."""
+
+    def __init__(self, *args: Any, supported_action_spaces: Any = None, **kwargs: Any):
+        super().__init__(*args, **kwargs)
+
+
+class QLearner(UpdateMixin, ClockMixin, ScalingMixin, ChoosingMixin, DQN, _AnyActions):
     """SB3's ``DQN`` with a loss of the subclass's, and an epsilon that goes on from where it was when training does."""
 
     def _update_schedules(self) -> None:

@@ -1,12 +1,12 @@
 """Keeps a policy's observation statistics up to date while it learns."""
 
-from copy import deepcopy
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from sb3_guided.common.watch import WatchMixin
+from sb3_guided.functional.observations import each
 from sb3_guided.nn.scaling import ScalingPolicy
 
 
@@ -53,7 +53,7 @@ class ScalingMixin(WatchMixin):
 
     def _note_observations(self, obs: Any) -> None:
         if self.normalize_observations and self._scaling_due:
-            self._unscaled.append(deepcopy(obs) if isinstance(obs, dict) else obs.copy())
+            self._unscaled.append(each(np.ndarray.copy, obs))
             if self.scales_as_it_goes and len(self._unscaled) >= self._scaling_due:
                 self._update_scaling()
 
@@ -64,11 +64,7 @@ class ScalingMixin(WatchMixin):
     def _update_scaling(self) -> None:
         seen, self._unscaled, scalers = self._unscaled, [], self.policy.scalers()
         if seen and scalers:
-            self.policy.observe(
-                {key: np.concatenate([obs[key] for obs in seen]) for key in scalers}
-                if None not in scalers
-                else np.concatenate(seen)
-            )
+            self.policy.observe(each(lambda *parts: np.concatenate(parts), *seen))
         self._scaling_due = min(self._scaling_due + 1, max(256 // self.n_envs, 8)) if scalers else 0
 
     def _excluded_save_params(self) -> list[str]:

@@ -76,7 +76,7 @@ class UpdateMixin(BaseAlgorithm):
             for key, value in zip(keys, values.tolist(), strict=True):
                 if not math.isfinite(value) and key.endswith("loss"):
                     raise ValueError(
-                        f"{key} is {value}. Wrap the env in VecCheckNan to find a NaN observation, or lower learning_rate."
+                        f"{key} is {value}. Lower learning_rate, or scale rewards and observations that are huge."
                     )
                 self.logger.record(key, value)
 

@@ -1,15 +1,20 @@
-"""Watches an algorithm's envs for numbers that would spoil it, and for resets that it did not ask for."""
+"""Watches an algorithm's envs for numbers that would spoil it, for resets that it did not ask for, and for masks."""
 
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
+from gymnasium import spaces
 from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.type_aliases import GymEnv
 from stable_baselines3.common.vec_env import VecEnv, VecTransposeImage, is_vecenv_wrapped, unwrap_vec_normalize
 
-from sb3_guided.common.checks import refuse_dropped_rewards
+from sb3_guided.common.checks import check_action_kind, refuse_dropped_rewards
+from sb3_guided.common.masks import Masks
+from sb3_guided.functional.observations import each
+from sb3_guided.heuristics.masks import has_masks
 
 
 def _not_finite(obs: Any, name: str = "obs") -> str | None:
@@ -22,17 +27,36 @@ def _not_finite(obs: Any, name: str = "obs") -> str | None:
     return f"{name}{list(where[1:])} = {obs[where]}"
 
 
+class _CountedReset:
+    """Takes the place of a ``VecEnv``'s ``reset``, since nothing else in that interface shows that it was called."""
+
+    def __init__(self, reset: Callable[..., Any]):
+        self.reset, self.n_calls = reset, 0
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        self.n_calls += 1
+        return self.reset(*args, **kwargs)
+
+
 class EnvWatch:
     """Call :meth:`check` after each step, before anything learns from it. The envs must have just been reset."""
 
     def __init__(self, env: VecEnv, obs: Any):
-        self.env, self._inner, self._normalizer = env, env.unwrapped, unwrap_vec_normalize(env)
+        self.env, self._normalizer = env, unwrap_vec_normalize(env)
         #: Whether the envs may be elsewhere than the algorithm thinks, as when a callback has stopped training.
         self.lost_track = False
         self._statistics: list[tuple[Any, dict[str, Any]]] = []
-        #: A ``VecEnv`` renews this list in ``reset``, and not when an env resets itself at an episode's end.
-        self._options = self._inner._options
+        inner: Any = env.unwrapped
+        self._resets = inner.reset = inner.reset if isinstance(inner.reset, _CountedReset) else _CountedReset(inner.reset)
+        self._n_resets = self._resets.n_calls
+        self.masks: Masks | None = None
         self.check(obs, np.zeros(0), np.zeros(0, dtype=bool), [])
+        self.masks = Masks(env) if has_masks(env) else None
+
+    @property
+    def legal(self) -> np.ndarray | None:
+        """What each env allows now, if they have masks."""
+        return self.masks.legal if self.masks else None
 
     def check(self, obs: Any, rewards: np.ndarray, dones: np.ndarray, infos: list[dict[str, Any]]) -> np.ndarray:
         """Refuse NaN and inf, and return the rewards as they were before any normalisation."""
@@ -43,7 +67,7 @@ class EnvWatch:
         for index in dones.nonzero()[0]:
             refuse_dropped_rewards(infos[index])
             if (last := infos[index].get("terminal_observation")) is not None:
-                entry = entry or _not_finite(_as_batch(last))
+                entry = entry or _not_finite(each(lambda part: np.asarray(part)[None], last))
         if entry or not math.isfinite(sum(rewards.tolist())):
             self._undo_normalisation()
             what = f"an observation with {entry}" if entry else f"a reward of NaN or inf: {rewards}"
@@ -52,7 +76,9 @@ class EnvWatch:
             moments = normalizer.obs_rms if normalizer.norm_obs else {}
             owners = [normalizer.ret_rms, *(moments.values() if isinstance(moments, dict) else [moments])]
             self._statistics = [(owner, dict(vars(owner))) for owner in owners]
-        self.lost_track |= self._inner._options is not self._options
+        self.lost_track |= self._resets.n_calls != self._n_resets
+        if self.masks:
+            self.masks.note_step(dones, infos, self.lost_track)
         return rewards
 
     def _undo_normalisation(self) -> None:
@@ -64,17 +90,33 @@ class EnvWatch:
 
     def is_in_step(self, env: VecEnv | None) -> bool:
         """Whether these are the same envs, and nobody has reset them since the last check, to evaluate on them, say."""
-        return env is self.env and not self.lost_track and self._inner._options is self._options
+        return env is self.env and not self.lost_track and self._resets.n_calls == self._n_resets
 
 
-def _as_batch(obs: Any) -> Any:
-    return {key: _as_batch(value) for key, value in obs.items()} if isinstance(obs, dict) else np.asarray(obs)[None]
+def reset_envs(model: BaseAlgorithm) -> None:
+    assert model.env is not None
+    model._last_obs, model._last_episode_starts = model.env.reset(), np.ones(model.n_envs, dtype=bool)  # type: ignore[assignment]
+    if model._vec_normalize_env is not None:
+        model._last_original_obs = model._vec_normalize_env.get_original_obs()
 
 
 class WatchMixin(BaseAlgorithm):
     """Checks each step in one place, and starts new episodes whenever the algorithm has lost track of its envs."""
 
+    #: The kinds of action space that it learns.
+    action_kind: ClassVar[Any] = spaces.Box
     _watch: EnvWatch | None = None
+
+    @classmethod
+    def _wrap_env(cls, env: GymEnv, verbose: int = 0, monitor_wrapper: bool = True) -> VecEnv:
+        # SB3 calls this just before its own check of the action space, which names no remedy.
+        wrapped = super()._wrap_env(env, verbose, monitor_wrapper)
+        check_action_kind(cls.__name__, wrapped.action_space, cls.action_kind)
+        return wrapped
+
+    @property
+    def _legal(self) -> np.ndarray | None:
+        return self._watch.legal if self._watch else None
 
     def _setup_learn(self, total_timesteps: int, callback: Any = None, reset_num_timesteps: bool = True, *args: Any) -> Any:
         if not (self._watch and self._watch.is_in_step(self.env)):
@@ -92,10 +134,7 @@ class WatchMixin(BaseAlgorithm):
         self._on_reset()
 
     def _reset_envs(self) -> None:
-        assert self.env is not None
-        self._last_obs, self._last_episode_starts = self.env.reset(), np.ones(self.n_envs, dtype=bool)  # type: ignore[assignment]
-        if self._vec_normalize_env is not None:
-            self._last_original_obs = self._vec_normalize_env.get_original_obs()
+        reset_envs(self)
         self._start_watching()
 
     @property
@@ -133,6 +172,7 @@ class WatchMixin(BaseAlgorithm):
     def save(self, *args: Any, **kwargs: Any) -> None:
         if self.env is not None:  # a checkpoint holds no env, and whoever exports it needs to know these
             self.observations_were_normalized = bool(self._vec_normalize_env and self._vec_normalize_env.norm_obs)
+            self.actions_were_masked = has_masks(self.env)
             self.images_were_transposed = is_vecenv_wrapped(self.env, VecTransposeImage)
         super().save(*args, **kwargs)
 

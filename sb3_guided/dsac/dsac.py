@@ -165,6 +165,10 @@ class DSAC(UpdateMixin, ClockMixin, ScalingMixin, GuidedReplayMixin, SAC):
         self._update_learning_rate([self.actor.optimizer, self.critic.optimizer])
         if self.ent_coef_optimizer is not None:
             self.ent_coef_optimizer.param_groups[0]["lr"] = self.ent_coef_learning_rate
+        if self.fit_reward_scale and self._rewards_have_shrunk():
+            # The values shrink along with the unit. To keep them would take weights too large to train.
+            for scale in (self._reward_power, self.critic.reward_scale, self.critic_target.reward_scale):
+                scale.zero_()
         for _ in range(gradient_steps):
             batch = self.replay_buffer.sample(batch_size, env=self._vec_normalize_env)
             self._n_updates += 1

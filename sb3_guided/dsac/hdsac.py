@@ -4,7 +4,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch as th
-from gymnasium import spaces
 from stable_baselines3.common.type_aliases import GymEnv
 
 from sb3_guided.common.checks import check_numbers, refuse_text
@@ -36,7 +35,7 @@ class HDSAC(GuidedAlgorithm, DSAC):
         ``learn`` call; set it when you train in several calls
     """
 
-    action_kind = spaces.Box
+    HEAD_START_STEPS = 3000
     takes_window = True
     schedule_defaults: ClassVar[dict[str, Any]] = {
         "advice_noise": 0.1,
@@ -118,7 +117,8 @@ class HDSAC(GuidedAlgorithm, DSAC):
     def _loss_weights(self) -> dict[str, Any]:
         return {
             "blend": self.guidance_weight,
-            "distillation": self.distillation * (self.guide.head_start if self.earn_trust else self.guidance_weight),
+            "distillation": self.distillation
+            * (self.guide.head_start(self.HEAD_START_STEPS) if self.earn_trust else self.guidance_weight),
         }
 
     def _actor_loss(

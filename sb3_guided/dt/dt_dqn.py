@@ -16,6 +16,7 @@ from sb3_guided.common.checks import check_numbers
 from sb3_guided.common.q_learning import QLearner
 from sb3_guided.dt.policies import CnnDTDQNPolicy, DTDQNPolicy, MultiInputDTDQNPolicy
 from sb3_guided.dt.utility import UtilityMixin
+from sb3_guided.functional.choices import forbid
 from sb3_guided.functional.prior import prior_loss
 from sb3_guided.guidance.q_learning import GuidedQLearning
 from sb3_guided.heuristics import Heuristic
@@ -48,6 +49,7 @@ class DTDQN(UtilityMixin, GuidedQLearning, GuidedReplayMixin, QLearner):
         "CnnPolicy": CnnDTDQNPolicy,
         "MultiInputPolicy": MultiInputDTDQNPolicy,
     }
+    action_kind = spaces.Discrete
     action_space: spaces.Discrete
     default_buffer_class = StockOrderReplayBuffer
     default_exploration_fraction = 0.1
@@ -80,25 +82,26 @@ class DTDQN(UtilityMixin, GuidedQLearning, GuidedReplayMixin, QLearner):
     def _sample_action(
         self, learning_starts: int, action_noise: ActionNoise | None = None, n_envs: int = 1
     ) -> tuple[np.ndarray, np.ndarray]:
-        self.guide.ask(self._last_obs)
+        self.guide.ask(self._last_obs, self._legal)
+        rate = 1.0 if self.clock.steps < learning_starts else self.exploration_rate
         if self.guide.racing:
-            rate = 1.0 if self.clock.steps < learning_starts else self.exploration_rate
-            exploring = np.random.random(n_envs) < self.guide.exploration_rates(np.full(n_envs, rate), rho=0.95)
+            exploring = np.random.random((n_envs, 1)) < self.guide.exploration_rates(np.full((n_envs, 1), rate), rho=0.95)
             greedy = 0 if exploring.all() else self._best_actions(self.guide.bias())
-            actions = self.guide.overrule(np.where(exploring, np.random.randint(self.action_space.n, size=n_envs), greedy))
+            drawn = self.choices.best(np.random.random(self.guide.advice.shape), self._legal) if exploring.any() else 0
+            actions = self.guide.overrule(np.where(exploring, drawn, greedy))[:, 0]
             return actions, actions
         bias = self._prior_bias()
-        if self.clock.steps >= learning_starts and np.random.rand() >= self.exploration_rate:
-            actions = self._best_actions(bias)
-        elif bias.any():
-            actions = np.random.gumbel(bias).argmax(axis=1)
+        if self.clock.steps >= learning_starts and np.random.rand() >= rate:
+            actions = self._best_actions(bias)[:, 0]
+        elif bias.any() or self._legal is not None:
+            actions = self.choices.best(np.random.gumbel(bias), self._legal)[:, 0]
         else:
             actions = np.array([self.action_space.sample() for _ in range(n_envs)])
         return actions, actions
 
     def _best_actions(self, bias: np.ndarray) -> np.ndarray:
         obs = obs_as_tensor(self._last_obs, self.device)  # type: ignore[arg-type]
-        return (self.updates.act(self.q_net, self.q_net, obs).cpu().numpy() + bias).argmax(axis=1)
+        return self.choices.best(self.updates.act(self.q_net, self.q_net, obs).cpu().numpy() + bias, self._legal)
 
     def _advice_to_store(self) -> np.ndarray:
         return self.guide.advice if self.guide.racing else self._prior
@@ -109,7 +112,8 @@ class DTDQN(UtilityMixin, GuidedQLearning, GuidedReplayMixin, QLearner):
     def _loss(self, batch: Any, values: th.Tensor, weights: dict[str, Any]) -> th.Tensor:
         """DQN's loss, and the pull towards the prior."""
         with th.no_grad():
-            target = batch.rewards + self._discounts(batch) * self.q_net_target(batch.next_observations).amax(1, keepdim=True)
+            next_values = forbid(self.q_net_target(batch.next_observations), getattr(batch, "next_legal", None))
+            target = batch.rewards + self._discounts(batch) * next_values.amax(dim=1, keepdim=True)
         taken = values.gather(1, batch.actions.long())
         loss = th.nn.functional.smooth_l1_loss(taken, target, reduction="none").squeeze(1)
         if getattr(batch, "advice", None) is None or self.earn_trust or not self.updates.might(weights["distillation"]):
@@ -117,4 +121,6 @@ class DTDQN(UtilityMixin, GuidedQLearning, GuidedReplayMixin, QLearner):
         with th.no_grad():
             temperature = self.TEMPERATURE * values.abs().mean() + 1e-9
             pull = (taken - target).abs().clamp(max=1).mean()
-        return loss + weights["distillation"] * pull * temperature * prior_loss(values / temperature, batch.advice.float())
+        return loss + weights["distillation"] * pull * temperature * prior_loss(
+            forbid(values / temperature, batch.legal), batch.advice.float()
+        )

@@ -3,13 +3,15 @@
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
+import torch as th
+from gymnasium import spaces
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.type_aliases import GymEnv, MaybeCallback
 
 from sb3_guided.common.checkpoint import CheckpointMixin
 from sb3_guided.dt.ppo import BiasedPPO
 from sb3_guided.dt.utility import UtilityMixin
-from sb3_guided.guidance.race import RULE
+from sb3_guided.guidance.race import COPY, FREE, RULE
 from sb3_guided.heuristics import Heuristic
 
 SelfDTPPO = TypeVar("SelfDTPPO", bound="DTPPO")
@@ -23,7 +25,8 @@ class DTPPO(UtilityMixin, CheckpointMixin, BiasedPPO):
     :param heuristic: A function from an observation to utilities or actions, or any other form of the heuristic contract
     :param heuristic_kwargs: Arguments for a heuristic that is a class or a factory
     :param earn_trust: Copy the rule into the policy, and let returns decide how much the copy counts. If not, train on
-        ``logits + weight * log(prior)`` on a fixed schedule, which the next four parameters are for
+        ``logits + weight * log(prior)`` on a fixed schedule, which the next four parameters are for. ``Box`` actions
+        have no such schedule
     :param temperature: The prior is ``softmax(utilities / temperature)``. A suggested action has utility 1, and others 0
     :param prior_floor: No action's prior is less than this share of the best one's
     :param guidance_fraction: The share of the run over which the weight falls from 1 to 0
@@ -35,6 +38,8 @@ class DTPPO(UtilityMixin, CheckpointMixin, BiasedPPO):
 
     #: The bias that leaves the policy no choice. PPO then learns nothing of that step's action, but its value.
     DECIDED = 50.0
+    #: With ``Box`` actions, the actor starts out by imitating for this many rollouts, if the rule beats an untrained one.
+    HEAD_START_ROLLOUTS = 5
     schedule_defaults: ClassVar[dict[str, Any]] = {"temperature": 0.5, "prior_floor": 0.01, "guidance_fraction": 0.2}
     scales_as_it_goes = False
 
@@ -54,16 +59,54 @@ class DTPPO(UtilityMixin, CheckpointMixin, BiasedPPO):
     ) -> SelfDTPPO:
         return super().learn(total_timesteps, callback, log_interval, *args, **kwargs)
 
+    @property
+    def takes_window(self) -> bool:  # type: ignore[override]
+        return isinstance(self.action_space, spaces.Box)
+
+    def _setup_model(self) -> None:
+        super()._setup_model()
+        if not isinstance(space := self.action_space, spaces.Box):
+            return
+        if not self.earn_trust:
+            raise ValueError(
+                "The fixed schedule is for discrete actions. With a Box, leave out earn_trust and guidance_fraction."
+            )
+        if self._n_updates and not self.clock.steps and not ((space.low == -1) & (space.high == 1)).all():
+            raise ValueError(
+                "A stock PPO acts in the env's units, and DTPPO in [-1, 1]. Pass that agent as heuristic= instead."
+            )
+
     def _bias(self, logits: np.ndarray) -> np.ndarray:
-        self.guide.ask(self._last_obs)
+        self.guide.ask(self._last_obs, self._legal)
         if not self.guide.racing:
             return self._prior_bias()
         bias, stints = self.guide.bias(), self.guide.stints
         if stints.rule_plays or stints.exams.any():
             decided = (stints.players == RULE) | stints.exams
-            taken = self.guide.overrule((logits + bias).argmax(axis=1))
-            bias[decided] = -logits[decided] + self.DECIDED * (np.arange(bias.shape[1]) == taken[decided, None])
+            taken = self.choices.mark(self.guide.overrule(self.choices.best(logits + bias, self._legal)))
+            bias[decided] = (self.DECIDED * taken - logits)[decided]
         return bias
+
+    def _steer(self, drawn: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        self.guide.ask(self._last_obs)
+        stints = self.guide.stints
+        return self.guide.steer(drawn)[0], (stints.players > COPY) & (stints.players <= FREE) & ~stints.exams
+
+    def _loss_weights(self) -> dict[str, Any]:
+        if not isinstance(self.action_space, spaces.Box):
+            return super()._loss_weights()
+        return super()._loss_weights() | {
+            "imitation": self.guide.head_start(self.HEAD_START_ROLLOUTS * self.n_steps * self.n_envs)
+        }
+
+    def _loss(self, batch: Any, bias: th.Tensor, settings: dict[str, Any]) -> th.Tensor:
+        loss, copy = super()._loss(batch, bias, settings), self.policy.rule_copy
+        if "imitation" not in settings or not self.updates.might(settings["imitation"]):
+            return loss
+        with th.no_grad():
+            advised, given = copy.advise(batch.observations)
+        errors = self.policy.action_dist.mean - copy.into_window(advised)
+        return loss + settings["imitation"] * (given * errors.square()).sum(dim=1).mean()
 
     def collect_rollouts(self, *args: Any, **kwargs: Any) -> bool:
         self._update_scaling()  # it must not change between acting and the update

@@ -45,7 +45,6 @@ class DTSAC(GuidedAlgorithm, GuidedReplayMixin, SAC):
         "CnnPolicy": CnnPolicy,
         "MultiInputPolicy": MultiInputPolicy,
     }
-    action_kind = spaces.Box
     action_space: spaces.Box
 
     def __init__(

@@ -3,46 +3,14 @@
 from typing import Any
 
 import torch as th
-from stable_baselines3.common.distributions import CategoricalDistribution
 from stable_baselines3.common.policies import ActorCriticCnnPolicy, ActorCriticPolicy, MultiInputActorCriticPolicy
 from stable_baselines3.dqn.policies import CnnPolicy, DQNPolicy, MultiInputPolicy, QNetwork
-from torch.distributions import Categorical
 
 from sb3_guided.common.checks import refuse_text
+from sb3_guided.dt.distributions import simplify_distribution
 from sb3_guided.guidance.copies import GuidedPolicy
 from sb3_guided.nn.mlp import Mlp, QuickModes
 from sb3_guided.nn.optimizer import FusedAdam
-
-
-class BiasedCategorical(CategoricalDistribution):
-    """Adds :attr:`bias` to the next logits that it gets, and to those only, so ``predict`` never sees one.
-
-    A ``torch`` distribution takes longer to build than the network takes to run, so there is one only on request.
-    """
-
-    bias: th.Tensor | None = None
-
-    def __init__(self, action_dim: int):
-        self.action_dim = action_dim
-
-    def proba_distribution(self, action_logits: th.Tensor) -> "BiasedCategorical":
-        bias, self.bias = self.bias, None
-        self.logits = action_logits if bias is None else action_logits + bias
-        return self
-
-    @property
-    def distribution(self) -> Categorical:  # type: ignore[override]
-        return Categorical(logits=self.logits, validate_args=False)
-
-    def log_prob(self, actions: th.Tensor) -> th.Tensor:
-        return self.logits.log_softmax(dim=1).gather(1, actions.long().view(-1, 1)).view(-1)
-
-    def entropy(self) -> th.Tensor:
-        log_probs = self.logits.log_softmax(dim=1)
-        return -(log_probs.exp() * log_probs).sum(dim=1)
-
-    def mode(self) -> th.Tensor:
-        return self.logits.argmax(dim=1)
 
 
 class QuickQNetwork(QuickModes, QNetwork):
@@ -81,6 +49,7 @@ class DTPPOPolicy(QuickModes, GuidedPolicy, ActorCriticPolicy):
         if optimizer_class is FusedAdam and kwargs.get("optimizer_kwargs") is None:
             kwargs["optimizer_kwargs"] = {"eps": 1e-5}  # as SB3 sets it for Adam
         super().__init__(*args, optimizer_class=optimizer_class, **kwargs)  # type: ignore[misc]
+        simplify_distribution(self)
 
 
 class CnnDTPPOPolicy(DTPPOPolicy, ActorCriticCnnPolicy):

@@ -1,4 +1,4 @@
-"""PPO on logits that carry a bias, with its update written as one loss."""
+"""PPO whose actions a subclass steers, with its update written as one loss."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch as th
+from gymnasium import spaces
 from stable_baselines3 import PPO
 from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.callbacks import BaseCallback
@@ -13,15 +14,24 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.utils import explained_variance, obs_as_tensor
 from stable_baselines3.common.vec_env import VecEnv
 
+from sb3_guided.common.choosing import ChoosingMixin
 from sb3_guided.common.updates import UpdateMixin
 from sb3_guided.common.watch import WatchMixin
-from sb3_guided.dt.policies import BiasedCategorical, CnnDTPPOPolicy, DTPPOPolicy, MultiInputDTPPOPolicy
+from sb3_guided.dt.distributions import simplify_distribution
+from sb3_guided.dt.policies import CnnDTPPOPolicy, DTPPOPolicy, MultiInputDTPPOPolicy
+from sb3_guided.functional.choices import CHOICE_SPACES, forbid
+from sb3_guided.functional.observations import each
 from sb3_guided.functional.ppo import approximate_kl, clipped_loss
 
 
-class BiasedPPO(UpdateMixin, WatchMixin, PPO):
-    """SB3's ``PPO`` for ``Discrete`` actions. Each step's :meth:`_bias` joins its logits, in acting and in updates."""
+class BiasedPPO(UpdateMixin, WatchMixin, ChoosingMixin, PPO):
+    """SB3's ``PPO``. For discrete actions, each step's :meth:`_bias` joins its logits, in acting and in updates.
 
+    ``Box`` actions are drawn for bounds of [-1, 1], and then pass through :meth:`_steer`. There a step's bias is 1 if the
+    draw had a bearing on what the env was sent, and else 0.
+    """
+
+    action_kind = (*CHOICE_SPACES, spaces.Box)
     policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {
         "MlpPolicy": DTPPOPolicy,
         "CnnPolicy": CnnDTPPOPolicy,
@@ -30,8 +40,10 @@ class BiasedPPO(UpdateMixin, WatchMixin, PPO):
     policy: Any
 
     def _setup_model(self) -> None:
+        if self.use_sde and isinstance(self.action_space, spaces.Box):
+            raise ValueError(f"{type(self).__name__} draws each action's noise by itself. Set use_sde=False.")
         super()._setup_model()
-        self.policy.action_dist = BiasedCategorical(self.policy.action_dist.action_dim)
+        simplify_distribution(self.policy)  # it may be a stock one
         self.rollout_buffer._get_samples = partial(self._minibatch, self.rollout_buffer._get_samples)  # type: ignore[method-assign]
 
     def _minibatch(self, get_samples: Callable[..., Any], indices: np.ndarray, *args: Any) -> Any:
@@ -40,8 +52,29 @@ class BiasedPPO(UpdateMixin, WatchMixin, PPO):
         return get_samples(indices, *args)
 
     def _bias(self, logits: np.ndarray) -> np.ndarray:
-        """``(n_envs, n_actions)``, for the envs' current observations. It is called once per step."""
+        """``(n_envs, n_choices)``, for the envs' current observations. It is called once per step."""
         raise NotImplementedError
+
+    def _steer(self, drawn: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """In its place for ``Box`` actions: those for the envs, and whether each draw had a bearing on them."""
+        raise NotImplementedError
+
+    def _act(self, obs: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The actions to learn from, those for the envs, and the biases."""
+        if isinstance(self.action_space, spaces.Box):
+            noise = th.randn(self.n_envs, self.policy.action_dist.action_dim, device=self.device)
+            drawn = self.updates.act(self._draw, self.policy, obs, noise).cpu().numpy()
+            actions, counted = self._steer(drawn.clip(-1, 1).reshape(-1, *self.action_space.shape))
+            return drawn, actions, counted[:, None]
+        logits = self.updates.act(self.policy.action_values, self.policy, obs).cpu().numpy()
+        bias = forbid(self._bias(logits), self._legal)
+        # A race of exponential clocks, with the draws that torch.multinomial would make.
+        indices = self.choices.best(logits + bias - np.log(th.empty(logits.shape).exponential_().numpy()))
+        return indices, self.choices.actions(indices), bias
+
+    def _draw(self, obs: Any, noise: th.Tensor) -> th.Tensor:
+        gaussian = self.policy.get_distribution(obs)
+        return th.addcmul(gaussian.mean, noise, gaussian.log_std.exp())
 
     def _count_updates(self, n_timesteps: int) -> float:
         return n_timesteps * self.n_epochs / self.batch_size
@@ -57,12 +90,8 @@ class BiasedPPO(UpdateMixin, WatchMixin, PPO):
         callback.on_rollout_start()
         for n_steps in range(n_rollout_steps):  # noqa: B007  # callbacks read it
             obs_tensor = obs_as_tensor(self._last_obs, self.device)  # type: ignore[arg-type]
-            logits = self.updates.act(self._logits, self.policy, obs_tensor).cpu().numpy()
-            biases.append(self._bias(logits))
-            # A race of exponential clocks, with the draws that torch.multinomial would make.
-            clipped_actions = actions = (logits + biases[-1] - np.log(th.empty(logits.shape).exponential_().numpy())).argmax(
-                axis=1
-            )
+            actions, clipped_actions, bias = self._act(obs_tensor)
+            biases.append(bias)
             new_obs, rewards, dones, infos = env.step(clipped_actions)
             self.num_timesteps += env.num_envs
             callback.update_locals(locals())
@@ -75,7 +104,7 @@ class BiasedPPO(UpdateMixin, WatchMixin, PPO):
                     rewards[index] += self.gamma * self._values(self.policy.obs_to_tensor(last)[0]).item()
             if cut_off:
                 rewards += self.gamma * ~dones * self._values(obs_as_tensor(new_obs, self.device)).cpu().numpy()[:, 0]  # type: ignore[arg-type]
-            rollout_buffer.add(self._last_obs, actions[:, None], rewards, self._last_episode_starts, unknown, unknown)  # type: ignore[arg-type]
+            rollout_buffer.add(self._last_obs, actions, rewards, self._last_episode_starts, unknown, unknown)  # type: ignore[arg-type]
             self._last_obs, self._last_episode_starts = new_obs, dones  # type: ignore[assignment]
             if cut_off:
                 self._reset_envs()
@@ -86,9 +115,6 @@ class BiasedPPO(UpdateMixin, WatchMixin, PPO):
         callback.on_rollout_end()
         return True
 
-    def _logits(self, obs: Any) -> th.Tensor:
-        return self.policy.get_distribution(obs).logits
-
     @th.no_grad()
     def _values(self, obs: Any) -> th.Tensor:
         return self.policy.predict_values(obs)
@@ -96,15 +122,12 @@ class BiasedPPO(UpdateMixin, WatchMixin, PPO):
     @th.no_grad()
     def _evaluate_rollout(self, buffer: RolloutBuffer, biases: np.ndarray) -> None:
         def rows(array: Any) -> Any:
-            if isinstance(array, dict):
-                return {key: rows(value) for key, value in array.items()}
-            return th.as_tensor(array[steps], device=self.device).flatten(0, 1)
+            return each(lambda part: th.as_tensor(part[steps], device=self.device).flatten(0, 1), array)
 
         length = max(256 // self.n_envs, 1)
         for steps in (slice(start, start + length) for start in range(0, len(biases), length)):
-            self.policy.action_dist.bias = rows(biases)
-            values, log_probs, _ = self.policy.evaluate_actions(rows(buffer.observations), rows(buffer.actions))
-            buffer.values[steps], buffer.log_probs[steps] = (each.view(-1, self.n_envs).cpu() for each in (values, log_probs))
+            values, log_probs, _ = self._evaluate_actions(rows(buffer.observations), rows(buffer.actions), rows(biases))
+            buffer.values[steps], buffer.log_probs[steps] = (one.view(-1, self.n_envs).cpu() for one in (values, log_probs))
         self._biases = buffer.swap_and_flatten(biases)
 
     def train(self) -> None:
@@ -113,7 +136,7 @@ class BiasedPPO(UpdateMixin, WatchMixin, PPO):
         ranges = {name: schedule(self._current_progress_remaining) for name, schedule in schedules.items() if schedule}
         for _ in range(self.n_epochs):
             self._n_updates += 1
-            if not self._train_epoch(ranges | {"ent_coef": self.ent_coef}):
+            if not self._train_epoch(ranges | self._loss_weights()):
                 break
         for name, value in ranges.items():
             self.logger.record(f"train/{name}", value)
@@ -121,6 +144,9 @@ class BiasedPPO(UpdateMixin, WatchMixin, PPO):
         self.logger.record("train/explained_variance", explained_variance(buffer.values.flatten(), buffer.returns.flatten()))
         self.policy.set_training_mode(False)
         self._finish_training()
+
+    def _loss_weights(self) -> dict[str, Any]:
+        return {"ent_coef": self.ent_coef}
 
     def _train_epoch(self, settings: dict[str, Any]) -> bool:
         """Whether it ran to its end. Only ``target_kl`` makes the host wait for the device."""
@@ -131,10 +157,16 @@ class BiasedPPO(UpdateMixin, WatchMixin, PPO):
             self.updates.update(self._update, batch, bias, settings)
         return True
 
+    def _evaluate_actions(self, obs: Any, actions: th.Tensor, bias: th.Tensor) -> tuple[th.Tensor, th.Tensor, th.Tensor]:
+        if isinstance(self.action_space, spaces.Box):
+            values, log_probs, entropies = self.policy.evaluate_actions(obs, actions)
+            return values, log_probs * bias[:, 0], entropies
+        self.policy.action_dist.bias = bias
+        return self.policy.evaluate_actions(obs, actions)
+
     def _evaluate(self, batch: Any, bias: th.Tensor) -> tuple[th.Tensor, th.Tensor, th.Tensor]:
         """The values, the logarithms of the probability ratios, and the entropies."""
-        self.policy.action_dist.bias = bias
-        values, log_probs, entropies = self.policy.evaluate_actions(batch.observations, batch.actions)
+        values, log_probs, entropies = self._evaluate_actions(batch.observations, batch.actions, bias)
         return values.flatten(), log_probs - batch.old_log_prob, entropies
 
     def _kl(self, batch: Any, bias: th.Tensor) -> th.Tensor:

@@ -11,17 +11,16 @@ def project(probs: th.Tensor, returns: th.Tensor, atoms: th.Tensor) -> th.Tensor
 
     Returns outside the support land on the edge atom.
 
-    :param probs: Probabilities, ``(batch, k)``
-    :param returns: The return that each probability belongs to, ``(batch, k)``
-    :return: Probabilities over the atoms, ``(batch, n_atoms)``
+    :param probs: Probabilities, ``(..., k)``
+    :param returns: The return that each probability belongs to, ``(..., k)``
+    :return: Probabilities over the atoms, ``(..., n_atoms)``
     """
     last = len(atoms) - 1
     position = ((returns - atoms[0]) * (last / (atoms[-1] - atoms[0]))).clamp(0, last)
     below = position.long().clamp(0, last - 1)
     share_above = (position - below) * probs
-    return (
-        probs.new_zeros(len(probs), last + 1).scatter_add(1, below, probs - share_above).scatter_add(1, below + 1, share_above)
-    )
+    empty = probs.new_zeros(*below.shape[:-1], last + 1)
+    return empty.scatter_add(-1, below, probs - share_above).scatter_add(-1, below + 1, share_above)
 
 
 def expectation(probs: th.Tensor, atoms: th.Tensor) -> th.Tensor:
@@ -29,9 +28,19 @@ def expectation(probs: th.Tensor, atoms: th.Tensor) -> th.Tensor:
     return (probs * atoms).sum(dim=-1)
 
 
-def of_action(per_action: th.Tensor, actions: th.Tensor) -> th.Tensor:
-    """From ``(batch, n_actions, n_atoms)``, the row of each of ``actions``, ``(batch, 1)``."""
-    return per_action.gather(1, actions.unsqueeze(-1).expand(-1, 1, per_action.shape[-1])).squeeze(1)
+def of_choices(per_choice: th.Tensor, columns: th.Tensor) -> th.Tensor:
+    """From ``(batch, n_choices, n_atoms)``, the rows in ``columns``, ``(batch, n_parts)``."""
+    return per_choice.gather(1, columns.unsqueeze(-1).expand(-1, -1, per_choice.shape[-1]))
+
+
+def advantage_terms(shortfalls: th.Tensor, action_gap: float) -> th.Tensor:
+    """What to add to each part's target, given how far its choice's value is below the best one's, ``(batch, n_parts)``.
+
+    With one part that is ``-action_gap * shortfall``: advantage learning (Bellemare et al., 2016), which widens each
+    shortfall by ``1 / (1 - action_gap)``. Each part also gets back what the others lost, and so is judged as if
+    they had been greedy.
+    """
+    return (1 - action_gap) * (shortfalls.sum(dim=1, keepdim=True) - shortfalls) - action_gap * shortfalls
 
 
 def cross_entropy(logits: th.Tensor, target: th.Tensor) -> th.Tensor:

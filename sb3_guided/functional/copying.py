@@ -10,14 +10,14 @@ HUBER_SHARE = 0.05
 
 def choice_loss(logits: th.Tensor, suggested: th.Tensor) -> th.Tensor:
     """The cross-entropy against an even choice among the suggested actions, or against "no advice"."""
-    target = th.cat([suggested, ~suggested.any(dim=1, keepdim=True)], dim=1).float()
-    return functional.cross_entropy(logits, target / target.sum(dim=1, keepdim=True), reduction="none")
+    target = th.cat([suggested, ~suggested.any(dim=-1, keepdim=True)], dim=-1).float()
+    return -(target * logits.log_softmax(dim=-1)).sum(dim=-1) / target.sum(dim=-1)
 
 
 def toll(logits: th.Tensor) -> th.Tensor:
     """``1 - p / max p`` for each action; and 0 where the rule more likely than not says nothing."""
-    actions, silence = logits[:, :-1], logits[:, -1:]
-    return (1 - (actions - actions.amax(dim=1, keepdim=True)).exp()) * (actions.logsumexp(dim=1, keepdim=True) > silence)
+    actions, silence = logits[..., :-1], logits[..., -1:]
+    return (1 - (actions - actions.amax(dim=-1, keepdim=True)).exp()) * (actions.logsumexp(dim=-1, keepdim=True) > silence)
 
 
 def regression_loss(outputs: th.Tensor, advised: th.Tensor, given: th.Tensor, excused: th.Tensor) -> th.Tensor:

@@ -33,11 +33,12 @@ def critic_loss(
 
     The mean learns from the expected target, and sigma from a drawn one. ``mean_sigma``, ``(n_critics, 1)``, is the
     moving average of sigma: it bounds the drawn error, and weighs each transition by how certain its return is.
+    The Huber loss is half the squared error, so sigma's square is held against twice that.
     """
     with th.no_grad():
         bounded_target = drawn_target.clamp(means - 3 * mean_sigma, means + 3 * mean_sigma)
         weights = (mean_sigma * mean_sigma / (sigmas * sigmas + 0.1)).clamp(0.1, 10)
-        excess = (sigmas * sigmas - huber(means, bounded_target)) / (sigmas + 0.1)
+        excess = (sigmas * sigmas - 2 * huber(means, bounded_target)) / (sigmas + 0.1)
     return weights * (huber(means, target) + sigmas * excess)
 
 

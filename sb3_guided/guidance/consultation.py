@@ -21,9 +21,9 @@ class Consultation:
         self.infos = list(env.unwrapped.reset_infos)
         advisor.reset(range(env.num_envs))
 
-    def ask(self, observations: Any) -> np.ndarray:
+    def ask(self, observations: Any, legal: np.ndarray | None = None) -> np.ndarray:
         """Advice on what ``env`` returned last. Call it once per step."""
-        return self.advisor.advise(raw_observations(self.env, observations), self.infos)
+        return self.advisor.advise(raw_observations(self.env, observations), self.infos, legal)
 
     def note_step(self, dones: np.ndarray, infos: list[dict[str, Any]]) -> None:
         """Take in what ``env.step`` returned."""

@@ -13,9 +13,11 @@ from stable_baselines3.common.preprocessing import preprocess_obs
 from stable_baselines3.common.torch_layers import create_mlp
 from torch import nn
 
+from sb3_guided.functional.choices import Choices, forbid
 from sb3_guided.functional.copying import choice_loss, regression_loss, toll
 from sb3_guided.guidance.race import FREE
 from sb3_guided.heuristics.advice import to_unit_range
+from sb3_guided.heuristics.masks import read_masks
 from sb3_guided.nn.mlp import QuickModes
 from sb3_guided.nn.scaling import Scaling, ScalingPolicy, WideScaler
 
@@ -40,7 +42,7 @@ class RuleCopy(QuickModes, Scaling):
         super().__init__()
         self.observation_space, self.normalize_images = policy.observation_space, policy.normalize_images
         self.features_extractor = policy.make_features_extractor()
-        self.net = nn.Sequential(*create_mlp(self.features_extractor.features_dim, n_outputs + 1, list(self.NET_ARCH)))
+        self.net = nn.Sequential(*create_mlp(self.features_extractor.features_dim, n_outputs, list(self.NET_ARCH)))
         self.dial = Dial()
         self.set_scaling(True)
 
@@ -69,15 +71,24 @@ class DiscreteCopy(RuleCopy):
     gap: th.Tensor
 
     def __init__(self, policy: BasePolicy):
-        super().__init__(policy, int(policy.action_space.n))  # type: ignore[attr-defined]
+        choices = Choices.of(policy.action_space)
+        super().__init__(policy, choices.n + choices.n_parts)
+        self.action_space = policy.action_space
         self.register_buffer("gap", th.ones(()))
 
-    def loss(self, obs: Any, advice: th.Tensor) -> th.Tensor:
-        return choice_loss(self(obs), advice).mean()
+    def logits(self, obs: Any, legal: th.Tensor | None) -> th.Tensor:
+        """Those of each part's choices, and last that of no advice on it, ``(batch, n_parts, width + 1)``."""
+        choices = Choices.of(self.action_space)
+        advised, silent = self(obs).split([choices.n, choices.n_parts], dim=1)
+        return th.cat([choices.split(forbid(advised, legal)), silent.unsqueeze(-1)], dim=-1)
 
-    def tolls(self, obs: Any) -> th.Tensor:
-        """At a strength of 1, ``(batch, n_actions)``."""
-        return self.gap * toll(self(obs))
+    def loss(self, obs: Any, advice: th.Tensor) -> th.Tensor:
+        """:param advice: It may also have -1 for each illegal choice"""
+        return choice_loss(self.logits(obs, advice >= 0), Choices.of(self.action_space).split(advice > 0, False)).mean()
+
+    def tolls(self, obs: Any, legal: th.Tensor | None = None) -> th.Tensor:
+        """At a strength of 1, ``(batch, n_choices)``."""
+        return self.gap * Choices.of(self.action_space).join(toll(self.logits(obs, legal)))
 
 
 class BoxCopy(RuleCopy):
@@ -96,7 +107,7 @@ class BoxCopy(RuleCopy):
 
     def __init__(self, policy: BasePolicy):
         size = math.prod(policy.action_space.shape or ())
-        super().__init__(policy, size)
+        super().__init__(policy, size + 1)
         for name, value in {
             "centre": 0.0,
             "spread": 1.0,
@@ -175,27 +186,49 @@ class GuidedPolicy(ScalingPolicy):
         return to_unit_range(action, self.action_space)  # type: ignore[arg-type]
 
     def action_values(self: Any, obs: Any) -> th.Tensor:
-        """For ``Discrete`` actions, what the learner picks the largest of: Q-values, or logits."""
-        return self.q_net(obs) if hasattr(self, "q_net") else self.get_distribution(obs).distribution.logits
+        """For discrete actions, what the learner picks the largest of: Q-values, or logits, ``(batch, n_choices)``."""
+        return self.q_net(obs) if hasattr(self, "q_net") else self.get_distribution(obs).flat_logits
 
     def forward(self, obs: Any, *args: Any, **kwargs: Any) -> Any:
         """An actor-critic policy's actions, too, are those of ``predict``. Other policies get theirs from there anyway."""
-        if not isinstance(self, ActorCriticPolicy) or self.rule_copy is None or self.rule_copy.dial.rung == FREE:
+        if not isinstance(self, ActorCriticPolicy) or self.rule_copy is None:
             return super().forward(obs, *args, **kwargs)
         actions = self._predict(obs, *args, **kwargs)
         return actions, *self.evaluate_actions(obs, actions)[:2]
 
+    def predict(
+        self,
+        observation: np.ndarray | dict[str, np.ndarray],
+        state: tuple[np.ndarray, ...] | None = None,
+        episode_start: np.ndarray | None = None,
+        deterministic: bool = False,
+        action_masks: np.ndarray | None = None,
+    ) -> tuple[np.ndarray, tuple[np.ndarray, ...] | None]:
+        """:param action_masks: Which actions are legal for each observation"""
+        if action_masks is None:
+            return super().predict(observation, state, episode_start, deterministic)
+        self.set_training_mode(False)
+        obs, is_batch = self.obs_to_tensor(observation)
+        legal = read_masks(action_masks, self.action_space, len(next(iter(obs.values())) if isinstance(obs, dict) else obs))
+        with th.no_grad():
+            actions = self._predict(obs, deterministic, th.as_tensor(legal, device=self.device)).cpu().numpy()
+        return actions if is_batch else actions.squeeze(axis=0), state
+
     def own_action(self, obs: Any, deterministic: bool) -> th.Tensor:
         """The learner's action, which heeds no copy."""
-        return super()._predict(obs, deterministic)  # type: ignore[safe-super]
+        action = super()._predict(obs, deterministic)  # type: ignore[safe-super]
+        return action.clamp(-1, 1) if isinstance(self, ActorCriticPolicy) and self.squash_output else action
 
-    def _predict(self, observation: Any, deterministic: bool = False) -> th.Tensor:
+    def _predict(self, observation: Any, deterministic: bool = False, legal: th.Tensor | None = None) -> th.Tensor:
         copy = self.rule_copy
         if isinstance(copy, BoxCopy):
             return copy.steer(observation, self.own_action(observation, deterministic), copy.SHARES[copy.dial.rung])
-        if copy is None or copy.dial.rung == FREE:
+        guided = copy is not None and copy.dial.rung != FREE
+        if not guided and legal is None:
             return self.own_action(observation, deterministic)
-        values = self.action_values(observation) - copy.STRENGTHS[copy.dial.rung] * copy.tolls(observation)
+        values, choices = self.action_values(observation), Choices.of(self.action_space)
+        if guided:
+            values = values - copy.STRENGTHS[copy.dial.rung] * copy.tolls(observation, legal)
         if isinstance(self, ActorCriticPolicy) and not deterministic:
             values = values - th.empty_like(values).exponential_().log()  # the largest is then a draw from their softmax
-        return values.argmax(dim=1) + int(self.action_space.start)  # type: ignore[attr-defined]
+        return choices.actions(choices.best(values, legal))

@@ -1,18 +1,17 @@
 """Brings a log into the forms that the copy and the value learner take."""
 
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper, VecFrameStack, VecTransposeImage
+from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper, VecFrameStack, VecTransposeImage, unwrap_vec_normalize
 
 from sb3_guided.buffers import GuidedReplayBuffer
+from sb3_guided.functional.choices import Choices
+from sb3_guided.functional.observations import each
 from sb3_guided.guidance.logs import Log, read_log
 from sb3_guided.heuristics.advice import storable
-
-
-def rows_of(obs: Any, rows: Any) -> Any:
-    return {key: value[rows] for key, value in obs.items()} if isinstance(obs, dict) else obs[rows]
 
 
 def read_for(env: VecEnv, source: Any, columns: dict[str, Any] | None) -> Log:
@@ -29,24 +28,38 @@ def read_for(env: VecEnv, source: Any, columns: dict[str, Any] | None) -> Log:
     return log
 
 
+def fit_normalizer(env: VecEnv, log: Log) -> None:
+    """Take a log into the statistics of a ``VecNormalize``, or what is learned from it would be in units that soon change."""
+    normalizer = unwrap_vec_normalize(env)
+    if normalizer and normalizer.norm_obs and normalizer.training:
+        each(lambda moments, rows: moments.update(rows), normalizer.obs_rms, log.obs)
+
+
 def as_advice(log: Log, space: Any) -> np.ndarray:
     """The logged actions, as a replay buffer stores advice."""
     if isinstance(space, spaces.Box):
         return storable(log.actions, space)
-    return log.actions[:, None] - space.start == np.arange(space.n)
+    choices = Choices.of(space)
+    return choices.mark(choices.indices(log.actions))
 
 
-def as_buffer(log: Log, like: GuidedReplayBuffer) -> GuidedReplayBuffer | None:
-    """The transitions. An episode's last step is one only if it terminated, as a log has no observation after it."""
+def as_buffer(log: Log, like: GuidedReplayBuffer, masked: bool) -> GuidedReplayBuffer | None:
+    """The transitions. An episode's last step is one only if it terminated, as a log has no observation after it.
+
+    :param masked: Whether some actions are illegal. Of those in a log, only the ones that were taken are known not to be
+    """
     kept = (~log.ends | log.terminated).nonzero()[0]
     if log.rewards is None or not len(kept):
         return None
-    space, advice = like.action_space, as_advice(log, like.action_space)[kept]
+    space, following = like.action_space, kept + ~log.ends[kept]
+    advice = as_advice(log, space)
     buffer = GuidedReplayBuffer(len(kept), like.observation_space, space, like.device, n_steps=like.n_steps, gamma=like.gamma)
-    buffer.observation_store.write(0, rows_of(log.obs, kept))
-    buffer.next_observation_store.write(0, rows_of(log.obs, kept + ~log.ends[kept]))
-    buffer.actions[:, 0] = advice[:, :-1] if isinstance(space, spaces.Box) else log.actions[kept, None]
+    buffer.observation_store.write(0, each(itemgetter(kept), log.obs))
+    buffer.next_observation_store.write(0, each(itemgetter(following), log.obs))
+    buffer.actions[:, 0] = advice[kept, :-1] if isinstance(space, spaces.Box) else log.actions[kept].reshape(len(kept), -1)
     buffer.rewards[:, 0], buffer.dones[:, 0] = log.rewards[kept], log.terminated[kept]
     buffer.continues[:-1, 0] = (np.diff(kept) == 1) & ~log.ends[kept[:-1]]
-    buffer.advice, buffer.full = advice[:, None], True
+    buffer.advice, buffer.full = advice[kept, None], True
+    if masked:
+        buffer.illegal = ~np.stack([advice[kept], advice[following]], axis=1)[:, None]
     return buffer

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 import torch as th
-from gymnasium import spaces
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import obs_as_tensor
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize, unwrap_vec_normalize
 
+from sb3_guided.functional.choices import Choices
 from sb3_guided.guidance.consultation import Consultation
 from sb3_guided.guidance.copies import BoxCopy, DiscreteCopy, GuidedPolicy
-from sb3_guided.guidance.demonstrations import as_advice
+from sb3_guided.guidance.demonstrations import as_advice, fit_normalizer
 from sb3_guided.guidance.logs import Log
 from sb3_guided.guidance.race import COPY, FREE, RULE, Race
 from sb3_guided.guidance.stints import Stints
@@ -22,7 +22,7 @@ from sb3_guided.guidance.tutor import Tutor
 from sb3_guided.guidance.verdict import Likeness, Verdict
 from sb3_guided.guidance.window import Window
 from sb3_guided.heuristics import Advisor
-from sb3_guided.heuristics.advice import storable
+from sb3_guided.heuristics.advice import follow, storable, within
 from sb3_guided.nn.runner import UpdateRunner
 
 
@@ -47,7 +47,7 @@ class Guide:
     """Asks the heuristic, has it copied, and says how much it counts in each env's next action.
 
     On each step an algorithm calls :meth:`ask`. If the guide is :attr:`racing`, it then calls :meth:`steer` for ``Box``
-    actions, or :meth:`bias` and :meth:`overrule` for ``Discrete`` ones. :meth:`observe` follows the env's step.
+    actions, or :meth:`bias` and :meth:`overrule` for discrete ones. :meth:`observe` follows the env's step.
 
     :param record: With ``None`` it only asks, and the algorithm follows a schedule
     :param runner: The algorithm's, if it has one, so that the copy's forward pass is compiled along with its own
@@ -55,7 +55,6 @@ class Guide:
 
     #: Epsilon falls over this many steps. Where guided, an exploring step is at least that likely.
     EXPLORATION_STEPS, LEAST_EXPLORATION = 4000, 0.02
-    HEAD_START_STEPS = 3000
     _STRENGTHS = np.array([*DiscreteCopy.STRENGTHS, 0.0])[:, None]
     _SHARES = np.array([*BoxCopy.SHARES, 1.0], dtype=np.float32)[:, None]
 
@@ -66,6 +65,7 @@ class Guide:
         self.demonstrations: Log | None = None
         #: How far an action may be from the advice, in the env's units.
         self.departure: np.ndarray | None = None
+        self._tolls: np.ndarray | None = None
         self._recent_advice: deque[np.ndarray] = deque(maxlen=max(1000 // n_envs, 1))
         if record:
             was_trained = policy.rule_copy is not None
@@ -83,35 +83,40 @@ class Guide:
         if self.racing:
             self.stints = Stints(self.race, self.n_envs)
 
-    def ask(self, obs: Any) -> np.ndarray:
-        """The advice on what the envs returned last, as a replay buffer stores it. :attr:`answers` has it as it was given."""
+    def ask(self, obs: Any, legal: np.ndarray | None = None) -> np.ndarray:
+        """The advice on what the envs returned last, as a replay buffer stores it. :attr:`answers` has it as it was given.
+
+        :param legal: What their masks allow
+        """
         assert self.consultation is not None
-        self._obs = obs
-        self.answers = self._ask_the_copy() if self.record and self.record.from_logs else self.consultation.ask(obs)
-        self.advice = storable(self.answers, self.consultation.advisor.action_space)
+        self._obs, self._legal, self._tolls = obs, legal, None
+        self.answers = self._ask_the_copy() if self.record and self.record.from_logs else self.consultation.ask(obs, legal)
+        self.advice = storable(self.answers, self.policy.action_space)
         self._recent_advice.append(self.advice)
         if self.racing:
             players = self.stints.players
-            self.teach(self._env, obs, self.advice, (players == RULE) | (players == COPY))
+            self.teach(self._env, obs, self.advice, (players == RULE) | (players == COPY), legal)
         return self.advice
 
     def _ask_the_copy(self) -> np.ndarray:
         if isinstance(self.copy, DiscreteCopy):
-            return -self._run(self.copy.tolls)
+            return within(-self._copy_tolls(), self.policy.action_space, self._legal)
         space: Any = self.policy.action_space
         return self.policy.unscale_action(self._run(self.copy.action).reshape(-1, *space.shape))
+
+    def _copy_tolls(self) -> np.ndarray:
+        if self._tolls is None:
+            self._tolls = self._run(self.copy.tolls, self._legal)
+        return self._tolls
 
     def study(self, log: Log, env: VecEnv) -> bool:
         """Have the copy learn from a log from now on. It is fitted at once if it is new to this record, which is returned."""
         assert self.record is not None
         is_new, advice = self.record.log_digest != log.digest, as_advice(log, self.policy.action_space)
         self.demonstrations, self.record.n_logged, self.record.log_digest = log, len(advice), log.digest
-        normalizer = unwrap_vec_normalize(env)
-        if is_new and normalizer and normalizer.norm_obs and normalizer.training and not self.record.likeness.n_steps:
-            moments: Any = normalizer.obs_rms  # or the copy would be fitted to units that are about to change
-            for key in moments if isinstance(moments, dict) else [None]:
-                (moments if key is None else moments[key]).update(log.obs if key is None else log.obs[key])
-        self.tutor.keep(log.obs, advice, normalizer, fit=is_new)
+        if is_new and not self.record.likeness.n_steps:
+            fit_normalizer(env, log)
+        self.tutor.keep(log.obs, advice, unwrap_vec_normalize(env), fit=is_new)
         if is_new and self.record.window:
             self.record.window.fit(self.copy, advice)
         return is_new
@@ -134,10 +139,11 @@ class Guide:
         """In place of :meth:`ask`, for an algorithm that has no more use for advice."""
         self.advice = np.zeros((self.n_envs, math.prod(self.policy.action_space.shape or ()) + 1), dtype=np.float32)
 
-    def teach(self, env: VecEnv, obs: Any, advice: np.ndarray, typical: np.ndarray) -> None:
+    def teach(self, env: VecEnv, obs: Any, advice: np.ndarray, typical: np.ndarray, legal: np.ndarray | None = None) -> None:
         """Have the copy learn from the advice on what ``env`` returned last. See :meth:`Tutor.add`."""
         assert self.record is not None
         normalizer = env if isinstance(env, VecNormalize) else None
+        advice = advice if legal is None else np.where(legal, advice, np.int8(-1))
         if self.record.from_logs:  # the copy has nothing to learn from itself
             self.tutor.watch(obs, advice)
         else:
@@ -150,14 +156,18 @@ class Guide:
         assert self.consultation is not None
         self.consultation.note_step(dones, infos)
         if self.record:
-            self.race.copy_is_true = (self.record.likeness.miss_rate or 0) < 0.1
             for turn, score in self.stints.note_step(rewards, dones, infos):
+                self.race.copy_is_true = (self.record.likeness.miss_rate or 0) < 0.1
                 if self.record.window and turn.player == FREE and not turn.exam:
                     self.record.window.note_stint(self.copy, self.race.against_the_rule(score))
             self.copy.dial.rung = self.race.deployed
 
-    def _run(self, method: Any, *inputs: Any) -> np.ndarray:
-        obs = obs_as_tensor(self._obs, self.copy.net[0].weight.device)
+    def _run(self, method: Any, *arrays: np.ndarray | None) -> np.ndarray:
+        device = self.copy.net[0].weight.device
+        obs, inputs = (
+            obs_as_tensor(self._obs, device),
+            [None if one is None else th.as_tensor(one, device=device) for one in arrays],
+        )
         if self._runner:
             return self._runner.act(method, self.copy, obs, *inputs).cpu().numpy()
         with th.no_grad():
@@ -175,29 +185,27 @@ class Guide:
         return start + (end - start) * min(max(steps, 0) / self.EXPLORATION_STEPS, 1)
 
     def exploration_rates(self, rates: np.ndarray, rho: float) -> np.ndarray:
-        """Each env's chance of an exploring step, given what it would be unguided.
+        """The chance that each part of each env's action explores, given what that would be unguided, ``(n_envs, 1)``.
 
         :param rho: By this share a guided player explores less, where there is advice
         """
-        guided = (self.stints.players < FREE) & self.advice.any(axis=1)
+        advised = Choices.of(self.policy.action_space).split(self.advice, False).any(axis=-1)
+        guided = (self.stints.players[:, None] < FREE) & advised
         lowered = np.maximum((1 - rho) * rates, np.minimum(rates, self.LEAST_EXPLORATION))
-        return np.where(guided, lowered, rates) * ~self.stints.exams
+        return np.where(guided, lowered, rates) * ~self.stints.exams[:, None]
 
     def bias(self) -> np.ndarray:
-        """What to add to the learner's action values or logits, ``(n_envs, n_actions)``."""
+        """What to add to the learner's action values or logits, ``(n_envs, n_choices)``."""
         strengths = self._STRENGTHS[self.stints.players]
-        return -strengths * self._run(self.copy.tolls) if strengths.any() else np.zeros(self.advice.shape)
+        return -strengths * self._copy_tolls() if strengths.any() else np.zeros(self.advice.shape)
 
-    def overrule(self, actions: np.ndarray) -> np.ndarray:
-        """The indices of the actions to take: the rule's own where it plays, and else the given ones."""
-        return np.where(self.stints.players == RULE, self.follow(), actions) if self.stints.rule_plays else actions
+    def overrule(self, indices: np.ndarray) -> np.ndarray:
+        """The indices of the choices to take: the rule's own where it plays, and else the given ones."""
+        return np.where(self.stints.players[:, None] == RULE, self.follow(), indices) if self.stints.rule_plays else indices
 
     def follow(self) -> np.ndarray:
-        """The rule's action for each env, scaled or as an index. It is random where there is no advice."""
-        if isinstance(self.policy.action_space, spaces.Box):
-            advised, given = self.advice[:, :-1], self.advice[:, -1:]
-            return np.where(given, advised, np.random.uniform(-1, 1, advised.shape)).astype(np.float32)
-        return (self.advice + np.random.random(self.advice.shape)).argmax(axis=1)
+        """The rule's action for each env, scaled or as indices. It is random where there is no advice."""
+        return follow(self.advice, self.policy.action_space, np.random, self._legal)
 
     def steer(self, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """What ``_sample_action`` returns, given the learner's exploring actions in [-1, 1]."""
@@ -210,19 +218,17 @@ class Guide:
             flat = np.where(exams[:, None], best.cpu().numpy(), flat)
         if self.record.window and (players == FREE).any():
             self.record.window.note_actions(flat[players == FREE], self.copy)
-        actions = self._run(self.copy.steer, *(th.as_tensor(each, device=device) for each in (flat, self._SHARES[players])))
+        actions = self._run(self.copy.steer, flat, self._SHARES[players])
         if self.stints.rule_plays:
             actions = np.where(players[:, None] == RULE, self.follow(), actions)
         return self._to_env(actions.clip(-1, 1).reshape(own.shape))
 
-    @property
-    def head_start(self) -> float:
-        """How much an actor should start out by imitating. It falls from 1 to 0, once the rule has beaten an untrained one."""
-        return (
-            max(1 - (self.race.steps.sum() - self.race.led_at) / self.HEAD_START_STEPS, 0)
-            if self.race.led_at < math.inf
-            else 0.0
-        )
+    def head_start(self, n_steps: int) -> float:
+        """How much an actor should start out by imitating.
+
+        It falls from 1 to 0 over ``n_steps``, once the rule has beaten an untrained one.
+        """
+        return max(1 - (self.race.steps.sum() - self.race.led_at) / n_steps, 0) if self.race.led_at < math.inf else 0.0
 
     def log(self, logger: Logger) -> None:
         if self._recent_advice:

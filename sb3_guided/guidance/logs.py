@@ -15,11 +15,15 @@ from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.preprocessing import get_action_dim
 from stable_baselines3.common.save_util import load_from_pkl
 
+from sb3_guided.functional.observations import each
+
 MAX_BYTES = 2_000_000_000
 #: Other names that a dict or an npz file may use.
 ALIASES = {"observation": "obs", "observations": "obs", "actions": "action", "rewards": "reward"}
 ALIASES |= {"terminations": "terminated", "terminals": "terminated", "truncations": "truncated", "timeouts": "truncated"}
 OPTIONAL = ("reward", "episode", "terminated", "truncated")
+#: What comes before the id of a dataset that Minari has on disk.
+MINARI = "minari:"
 TRUTHS = {"true": "1", "false": "0"}
 
 
@@ -45,20 +49,25 @@ class Log:
 
 
 def read_log(source: Any, observation_space: Any, action_space: Any, columns: Mapping[str, Any] | None = None) -> Log:
-    """:param source: The path of a CSV, Parquet, npz or SB3 replay buffer file; or a dict of arrays, a DataFrame or a buffer
-
+    """:param source: The path of a CSV, Parquet, npz or SB3 replay buffer file; or a dict of arrays, a DataFrame, a buffer
+        or a Minari dataset
     :param columns: The user's names for ``obs`` and ``action``, each a list, and for any of :data:`OPTIONAL`
     """
     if unknown := set(columns or {}) - {"obs", "action", *OPTIONAL, *getattr(observation_space, "spaces", ())}:
         raise ValueError(f"demonstration_columns has {sorted(unknown)}. Its keys are obs, action, {', '.join(OPTIONAL)}.")
     names = {_plain(role): [name] if isinstance(name, str) else list(name) for role, name in (columns or {}).items()}
+    if isinstance(source, str) and source.startswith(MINARI):
+        source = _load_minari(source.removeprefix(MINARI))
     if isinstance(source, (str, Path)):
         source = _open(Path(source), names.get("action", ["action_0", "action"]))
     if isinstance(source, ReplayBuffer):
         source = _from_buffer(source, action_space)
+    if hasattr(source, "iterate_episodes"):
+        source = _from_minari(source)
     if not (isinstance(source, Mapping) or hasattr(source, "columns")):
         raise TypeError(
-            f"demonstrations must be a path, a dict of arrays, a DataFrame or a replay buffer, not {type(source)}."
+            f"demonstrations must be a path, a dict of arrays, a DataFrame, a replay buffer or a Minari dataset, "
+            f"not {type(source)}."
         )
     return _Table(source, names).read(observation_space, action_space)
 
@@ -109,9 +118,7 @@ def _from_buffer(buffer: Any, space: Any) -> dict[str, Any]:
     """One env's steps after another's, oldest first."""
 
     def rows(array: Any) -> Any:
-        if isinstance(array, dict):
-            return {key: rows(value) for key, value in array.items()}
-        return array[order].swapaxes(0, 1).reshape(-1, *array.shape[2:])
+        return each(lambda part: part[order].swapaxes(0, 1).reshape(-1, *part.shape[2:]), array)
 
     order = (np.arange(buffer.size()) + buffer.pos * buffer.full) % buffer.buffer_size
     actions, ends, timeouts = rows(buffer.actions), rows(buffer.dones) > 0, rows(buffer.timeouts) > 0
@@ -123,6 +130,27 @@ def _from_buffer(buffer: Any, space: Any) -> dict[str, Any]:
     cut |= ~rows(buffer.continues) if hasattr(buffer, "continues") else False
     steps = {"obs": rows(buffer.observations), "action": actions, "reward": rows(buffer.rewards)}
     return steps | {"terminated": ends & ~timeouts, "truncated": timeouts | (cut & ~ends)}
+
+
+def _load_minari(dataset_id: str) -> Any:
+    try:
+        import minari
+    except ImportError:
+        raise ImportError("Reading a Minari dataset needs that package: pip install '.[minari]'.") from None
+    return minari.load_dataset(dataset_id)
+
+
+def _from_minari(dataset: Any) -> dict[str, Any]:
+    episodes = list(dataset.iterate_episodes())
+    if not episodes:
+        raise ValueError("The Minari dataset has no episodes. Pass one that has.")
+    # An episode also holds the observation after its last step.
+    steps = {
+        "obs": each(lambda *parts: np.concatenate([part[:-1] for part in parts]), *(one.observations for one in episodes))
+    }
+    for name in ("actions", "rewards", "terminations", "truncations"):
+        steps[name] = np.concatenate([getattr(one, name) for one in episodes])
+    return steps | {"episode": np.repeat(np.arange(len(episodes)), [len(one.rewards) for one in episodes])}
 
 
 class _Table:
@@ -142,7 +170,7 @@ class _Table:
         else:
             obs = self._observations("obs", observation_space)
         found = {role: self._block(role, 1)[:, 0] for role in ("reward", "terminated", "truncated") if self._columns(role)}
-        lengths = {len(each) for each in (actions, *found.values(), *(obs.values() if isinstance(obs, dict) else [obs]))}
+        lengths = {len(column) for column in (actions, *found.values(), *(obs.values() if isinstance(obs, dict) else [obs]))}
         if len(lengths) > 1 or not len(actions):
             raise ValueError(f"The demonstrations have {sorted(lengths)} rows. Give one row per step, in every column.")
         if {"done", "dones"} & self.keys.keys() and not ({"terminated", "truncated"} & found.keys()):
@@ -207,7 +235,7 @@ class _Table:
             return self._refuse(
                 (values < low - slack) | (values > high + slack), key, values, f"it must be from {low:g} to {high:g}"
             )
-        first = int(np.ravel(getattr(space, "start", 0))[0])
+        first = 0 if isinstance(space, spaces.MultiBinary) else int(np.ravel(space.start)[index])
         count = (
             2
             if isinstance(space, spaces.MultiBinary)

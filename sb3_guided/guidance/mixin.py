@@ -9,7 +9,6 @@ import torch as th
 from gymnasium import spaces
 from stable_baselines3.common.type_aliases import GymEnv
 from stable_baselines3.common.utils import obs_as_tensor
-from stable_baselines3.common.vec_env import VecEnv
 
 from sb3_guided.buffers import GuidedReplayBuffer
 from sb3_guided.common.checks import check_numbers, refuse_raw_minigrid
@@ -24,6 +23,7 @@ from sb3_guided.guidance.saved_heuristic import PYTHON, is_same, pickle_small, p
 from sb3_guided.guidance.verdict import Verdict
 from sb3_guided.guidance.window import Window
 from sb3_guided.heuristics import Advisor, Heuristic, HeuristicError, batched
+from sb3_guided.heuristics.masks import has_masks
 
 SelfGuided = TypeVar("SelfGuided", bound="GuidedAlgorithm")
 
@@ -32,12 +32,11 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
     """Holds a heuristic and its :attr:`guide`, and keeps that in step with the envs. A subclass asks it on each step.
 
     :param demonstrations: Logged steps, in place of a heuristic or beside one: the path of a CSV, Parquet, npz or SB3 replay
-        buffer file, a dict of arrays, or a DataFrame
+        buffer file, a dict of arrays, a DataFrame, or a Minari dataset
     :param demonstration_columns: Their columns' names, if those are not ``obs_0``, ``action_0``, ``reward`` and so on
     :param max_departure: For ``Box`` actions: how far an action may be from the advice, in the env's units
     """
 
-    action_kind: ClassVar[type] = spaces.Discrete
     #: Whether the learner can act within a :class:`Window`. Its critics then have to see actions through that too.
     takes_window: ClassVar[bool] = False
     #: The parameters that only a fixed schedule uses, with their defaults.
@@ -86,18 +85,6 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
         if changed and self.earn_trust:
             warnings.warn(f"{', '.join(changed)}: only the fixed schedule of earn_trust=False uses this.", stacklevel=3)
 
-    @classmethod
-    def _wrap_env(cls, env: GymEnv, verbose: int = 0, monitor_wrapper: bool = True) -> VecEnv:
-        # SB3 calls this just before its own check of the action space, which names no remedy.
-        wrapped = super()._wrap_env(env, verbose, monitor_wrapper)
-        space = wrapped.action_space
-        if not isinstance(space, cls.action_kind):
-            raise ValueError(
-                f"{cls.__name__} needs {cls.action_kind.__name__} actions, not {space}. For Discrete ones use HC51, DTPPO or "
-                "DTDQN, and for a Box use HDSAC or DTSAC. Wrap any other kind into one of these."
-            )
-        return wrapped
-
     @property
     def trust(self) -> Race | None:
         """The race, once training with ``earn_trust`` has begun. Its ``level`` is how much the rule counts in ``predict``."""
@@ -122,10 +109,10 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
         for name in ("demonstrations", "max_departure"):
             if getattr(self, name) is not None and not self.earn_trust:
                 raise ValueError(f"{name} works through the policy's copy of the rule, so it needs earn_trust=True.")
-        self._departure_limit()
+        self._checked_departure()
         self.guide = Guide(self.policy, None, self.n_envs)
 
-    def _departure_limit(self) -> np.ndarray | None:
+    def _checked_departure(self) -> np.ndarray | None:
         """``max_departure`` in the action's shape."""
         if self.max_departure is None:
             return None
@@ -138,8 +125,8 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
             )
         return np.broadcast_to(limit.astype(float), self.action_space.shape)
 
-    def _limit_departure(self) -> None:
-        self.guide.departure = limit = self._departure_limit()
+    def _apply_departure(self) -> None:
+        self.guide.departure = limit = self._checked_departure()
         if isinstance(self.policy.rule_copy, BoxCopy):
             space: Any = self.action_space
             scaled = 2.0 if limit is None else (2 * limit / (space.high.astype(float) - space.low)).ravel()
@@ -198,9 +185,22 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
             self.guide = Guide(self.policy, self._record, self.n_envs, getattr(self, "updates", None))
         if self._record:
             self._record.from_logs = self._learns_from_logs_alone
-            self._limit_departure()
+            self._apply_departure()
             if self.demonstrations is not None:
                 self._use_demonstrations()
+
+    def take_demonstrations(self, source: Any, columns: dict[str, Any] | None = None) -> None:
+        """Learn from these from now on, as if the constructor had been given them. If they are refused, nothing changes."""
+        before, self.demonstrations, self.demonstration_columns = (
+            (self.demonstrations, self.demonstration_columns),
+            source,
+            columns,
+        )
+        try:
+            self.prepare_guide()
+        except Exception:
+            self.demonstrations, self.demonstration_columns = before
+            raise
 
     def _read_demonstrations(self) -> None:
         if self.demonstrations is None or self._log_source is self.demonstrations:
@@ -217,7 +217,7 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
         if self.guide.study(self._log, self.env) and self._n_updates == 0:
             self.policy.observe(self._log.obs)
         if type(buffer := getattr(self, "replay_buffer", None)) is getattr(self, "default_buffer_class", None):
-            buffer.log = as_buffer(self._log, buffer)  # type: ignore[union-attr, arg-type]
+            buffer.log = as_buffer(self._log, buffer, has_masks(self.env))  # type: ignore[union-attr, arg-type]
 
     def _setup_learn(self, *args: Any, **kwargs: Any) -> Any:
         just_ran_out = self.clock.length <= self.clock.steps < 2 * self.clock.length
@@ -282,7 +282,7 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
     def set_parameters(self, *args: Any, **kwargs: Any) -> None:
         super().set_parameters(*args, **kwargs)
         self._was_given_weights = True
-        self._limit_departure()
+        self._apply_departure()
 
     def dump_logs(self, *args: Any) -> None:
         self.logger.record("guidance/weight", self.guidance_weight)

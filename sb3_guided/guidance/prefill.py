@@ -1,4 +1,4 @@
-"""Fills an off-policy model's replay buffer from a heuristic."""
+"""Fills an off-policy model's replay buffer from a heuristic, or from a log."""
 
 from functools import cache
 from types import SimpleNamespace
@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from gymnasium import spaces
+from stable_baselines3.common.buffers import DictReplayBuffer, NStepReplayBuffer, ReplayBuffer
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 
 from sb3_guided.buffers import GuidedReplayBuffer
@@ -14,22 +15,26 @@ from sb3_guided.buffers.interruption import interrupt_episodes
 from sb3_guided.common.checks import check_numbers
 from sb3_guided.common.clock import ClockMixin
 from sb3_guided.common.scaling import ScalingMixin
-from sb3_guided.common.watch import EnvWatch
+from sb3_guided.common.watch import EnvWatch, reset_envs
 from sb3_guided.guidance.consultation import Consultation
+from sb3_guided.guidance.demonstrations import as_buffer, fit_normalizer, read_for
 from sb3_guided.guidance.mixin import GuidedAlgorithm
 from sb3_guided.heuristics import Advisor, Heuristic
-from sb3_guided.heuristics.advice import follow, storable
+from sb3_guided.heuristics.advice import act_on, storable
+from sb3_guided.heuristics.masks import has_masks
 
 Model = TypeVar("Model", bound=OffPolicyAlgorithm)
 
 
 def prefill(
     model: Model,
-    heuristic: Heuristic,
+    heuristic: Heuristic | None = None,
     *,
     n_steps: int | None = None,
     n_episodes: int | None = None,
     heuristic_kwargs: dict[str, Any] | None = None,
+    demonstrations: Any = None,
+    demonstration_columns: dict[str, Any] | None = None,
 ) -> Model:
     """Let a heuristic play in the model's envs, and store what happens, in place of the random warm-up.
 
@@ -41,18 +46,53 @@ def prefill(
         rewards, play goes on until that many are in finished episodes
     :param n_episodes: Or how many episodes to finish, over all envs
     :param heuristic_kwargs: Arguments for a heuristic that is a class or a factory
+    :param demonstrations: Logged steps with their rewards, in place of a heuristic or beside one, as a guided algorithm takes
+        them. They make up a quarter of each batch, are never overwritten, and are no env steps
+    :param demonstration_columns: Their columns' names, if those are not ``obs_0``, ``action_0``, ``reward`` and so on
     :return: The model
     """
     if not isinstance(model, OffPolicyAlgorithm):
         raise TypeError(f"prefill needs a model with a replay buffer, such as SAC, TD3 or DQN, not {type(model).__name__}.")
     if model.env is None:
         raise ValueError("prefill needs an env to play in. Pass env= to load(), or call set_env().")
+    if heuristic is None and (demonstrations is None or n_steps is not None or n_episodes is not None):
+        raise ValueError("Give prefill a heuristic with n_steps or n_episodes, or demonstrations, which it takes whole.")
+    if heuristic is None:
+        return add_log(model, demonstrations, demonstration_columns)
     if (n_steps is None) == (n_episodes is None):
         raise ValueError("Say how much to prefill: pass either n_steps or n_episodes.")
     check_numbers(SimpleNamespace(n_steps=n_steps, n_episodes=n_episodes), "n_steps n_episodes", 0, whole=True, optional=True)
-    play(model, Advisor(heuristic, model.action_space, model.n_envs, heuristic_kwargs), n_steps or 0, n_episodes or 0)
+    advisor = Advisor(heuristic, model.action_space, model.n_envs, heuristic_kwargs)
+    if demonstrations is not None:
+        add_log(model, demonstrations, demonstration_columns)
+    play(model, advisor, n_steps or 0, n_episodes or 0)
     if not hasattr(model, "_class_before_prefill"):
         model.__class__ = _counting_on(type(model))
+    return model
+
+
+def add_log(model: Model, source: Any, columns: dict[str, Any] | None) -> Model:
+    """A stock buffer makes way for one of ours, which can keep a log apart."""
+    env, buffer = model.env, model.replay_buffer
+    assert env is not None and buffer is not None
+    if isinstance(model, GuidedAlgorithm) and model.earn_trust:
+        model.take_demonstrations(source, columns)
+        return model
+    if type(buffer) in (ReplayBuffer, DictReplayBuffer, NStepReplayBuffer):
+        buffer = GuidedReplayBuffer.from_stock(buffer, model.gamma)
+    if not isinstance(buffer, GuidedReplayBuffer) or isinstance(buffer, EpisodeReplayBuffer):
+        raise ValueError(f"A {type(buffer).__name__} cannot replay a log. Leave replay_buffer_class out.")
+    log = read_for(env, source, columns)
+    if (transitions := as_buffer(log, buffer, has_masks(env))) is None:
+        raise ValueError(
+            f"{type(model).__name__} learns from a log's rewards, and this one has none. Add a column reward, or pass the log "
+            "to a guided algorithm, which copies its actions."
+        )
+    buffer.log, model.replay_buffer, model.learning_starts = transitions, buffer, 0
+    if model._n_updates == 0:
+        fit_normalizer(env, log)
+        if isinstance(model, ScalingMixin):
+            model.policy.observe(log.obs)
     return model
 
 
@@ -69,7 +109,8 @@ def play(model: OffPolicyAlgorithm, advisor: Advisor, n_steps: int, n_episodes: 
     if isinstance(model, GuidedAlgorithm) and model.heuristic is not None:
         model.prepare_guide()
         model.guide.consultation = None
-    _restart(model)
+    interrupt_episodes(buffer)
+    reset_envs(model)
     consultation, watch = Consultation(advisor, env), EnvWatch(env, model._last_obs)
     try:
         while n_usable < n_steps or n_ended < n_episodes:
@@ -78,14 +119,15 @@ def play(model: OffPolicyAlgorithm, advisor: Advisor, n_steps: int, n_episodes: 
                     f"Only {n_ended} episodes had ended when the replay buffer was full. "
                     "Prefill less, raise buffer_size, or give the env a time limit."
                 )
-            advice = consultation.ask(model._last_obs)
-            actions = np.array([follow(row, advisor.action_space, rng) for row in advice])
+            advice = consultation.ask(model._last_obs, watch.legal)
+            actions, stored_advice = (
+                act_on(advice, advisor.action_space, rng, watch.legal),
+                storable(advice, advisor.action_space),
+            )
             if isinstance(model, ScalingMixin):
                 model._note_observations(model._last_obs)
             if isinstance(model, GuidedAlgorithm) and model.guide.racing:
-                model.guide.teach(
-                    env, model._last_obs, storable(advice, advisor.action_space), np.ones(env.num_envs, dtype=bool)
-                )
+                model.guide.teach(env, model._last_obs, stored_advice, np.ones(env.num_envs, dtype=bool), watch.legal)
             new_obs, rewards, dones, infos = env.step(actions)
             watch.check(new_obs, rewards, dones, infos)
             consultation.note_step(dones, infos)
@@ -93,7 +135,9 @@ def play(model: OffPolicyAlgorithm, advisor: Advisor, n_steps: int, n_episodes: 
             # Not the model's own method: a guided one would attach the advice of its own heuristic.
             OffPolicyAlgorithm._store_transition(model, buffer, stored, new_obs, rewards, dones, infos)  # type: ignore[arg-type]
             if isinstance(buffer, GuidedReplayBuffer):
-                buffer.attach_advice(storable(advice, advisor.action_space))
+                buffer.attach_advice(stored_advice)
+                if watch.masks:
+                    buffer.attach_masks(watch.masks.before, watch.masks.after)
             model.num_timesteps += env.num_envs
             lengths = (lengths + 1) * ~dones
             # Such a buffer never samples an episode that was cut off.
@@ -102,19 +146,11 @@ def play(model: OffPolicyAlgorithm, advisor: Advisor, n_steps: int, n_episodes: 
     finally:
         model._last_obs = None
         interrupt_episodes(buffer)
-    _restart(model)
+    reset_envs(model)
     model._episode_num += n_ended
     model.learning_starts = 0
     if isinstance(model, ClockMixin):
         model.clock.prefilled += model.num_timesteps - start
-
-
-def _restart(model: OffPolicyAlgorithm) -> None:
-    assert model.env is not None
-    interrupt_episodes(model.replay_buffer)
-    model._last_obs = model.env.reset()  # type: ignore[assignment]
-    if model._vec_normalize_env is not None:
-        model._last_original_obs = model._vec_normalize_env.get_original_obs()
 
 
 @cache

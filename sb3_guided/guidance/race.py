@@ -2,9 +2,11 @@
 
 import math
 from collections import deque
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+
+from sb3_guided.buffers.extremes import Extremes
 
 #: Who can play: the policy on each rung of its dial, from the rule's copy alone to no guidance; and the rule itself.
 COPY, FREE, RULE = 0, 3, 4
@@ -31,11 +33,13 @@ class Race:
     #: A return's weight falls by ``e`` over this many steps, or this share of the run so far; by at most a quarter per stint.
     MEMORY, MEMORY_SHARE = 1000, 0.2
     #: How quickly each player's record goes out of date, as others play and as it plays itself. A rule does not change.
-    AGEING, OWN_AGEING = np.array([0.2, 1, 1, 1, 0.05]), np.array([0.5, 0.5, 0.5, 0.5, 0])
+    AGEING, OWN_AGEING = np.array([0.1, 0.5, 0.7, 1, 0.02]), np.array([0.3, 0.3, 0.3, 0.5, 0])
     #: Each rung looser is this many deviations likelier to be picked, since those are the ones that improve.
     TILT = 0.25
     #: To be deployed, a tighter rung has to lead the deployed one by this many standard errors, and a looser one by that many.
     TO_TIGHTEN, TO_LOOSEN = 0.5, 1.0
+    #: The same for the looser of the two once it leads the rule by ``PAST`` of them. It is improving, so it wins ties.
+    TO_TIGHTEN_PAST, TO_LOOSEN_PAST, PAST = 1.2, 0.0, 0.5
     #: How far the floor is below the rule's mean return: in its deviations, or in halves of that mean if those are larger.
     FLOOR = 4
     #: The shares of the steps: for the learner alone, the rung after the deployed one, the pick, exams, and the rule.
@@ -51,6 +55,9 @@ class Race:
         self._rng = np.random.default_rng(np.random.randint(2**31))
         self.longest_episode = 0
         self.start_over()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"_sizes": Extremes()} | state)
 
     def start_over(self, endless: bool | None = None) -> None:
         #: Whether episodes are too long to wait for. It is ``None`` until the first stint has ended.
@@ -68,6 +75,7 @@ class Race:
         self._length = 0.0
         #: Of each player's faded record: the number of stints, their mean and variance, and the share that scored nothing.
         self._weights, self._means, self._variances, self._blanks = np.zeros((4, RULE + 1))
+        self._sizes = Extremes()
         self._recent: deque[float] = deque(maxlen=20)
         self._lowest, self._highest, self._noise, self._first = math.inf, -math.inf, 0.0, 0.0
 
@@ -98,7 +106,8 @@ class Race:
             self.rule_returns.append(score)
         elif turn.exam:
             self.exam_returns[player].append(score)
-        score = max(score, self._floor())
+        self._sizes.add(score)
+        score = max(float(self._sizes.tame(score)), self._floor())
         self._first = self._first if self._recent else score
         self._recent.append(score)
         self._lowest, self._highest = min(self._lowest, score), max(self._highest, score)
@@ -144,7 +153,14 @@ class Race:
         squared_errors, held = variances / np.maximum(weights, 1e-3), self.deployed
         # Welch's standard error of each difference. A rung that has not played for long cannot hold its place by doubt alone.
         errors = np.sqrt(squared_errors + min(squared_errors[held], variances[held]))
-        leads = means - means[held] - np.where(held < RUNGS, self.TO_LOOSEN, self.TO_TIGHTEN) * errors
+        rule = means[COPY] if self.copy_is_true else max(self._means[RULE], means[COPY])
+        past = means - rule > self.PAST * np.sqrt(squared_errors + min(squared_errors[COPY], variances[COPY] / 2))
+        to_tighten = self.TO_TIGHTEN_PAST if past[held] else self.TO_TIGHTEN
+        leads = (
+            means
+            - means[held]
+            - errors * np.where(held < RUNGS, np.where(past, self.TO_LOOSEN_PAST, self.TO_LOOSEN), to_tighten)
+        )
         leads[weights < 0.5] = -np.inf
         if weights[held] and leads.max() > 0:
             self.deployed = int(leads.argmax())
@@ -156,7 +172,7 @@ class Race:
             means[COPY] += (means[RULE] - means[COPY]) * 0.5 / (weights[COPY] + 0.5)
         for rung in (1, 2):
             between = means[rung - 1] + (means[FREE] - means[rung - 1]) / (FREE - rung + 1) * bool(weights[FREE])
-            means[rung] += (between - means[rung]) * 0.1 / (weights[rung] + 0.1)
+            means[rung] += (between - means[rung]) * 0.7 / (weights[rung] + 0.7)
         return means
 
     def next_turn(self) -> Turn:
@@ -183,7 +199,9 @@ class Race:
         if self.deployed > COPY and self._means[RULE] > self._means[self.deployed] and self._rng.random() < 0.5:
             pick = COPY  # its record may be from before it had learned the rule
         players = [pick if lost else FREE, min(self.deployed + 1, FREE), pick, self.deployed, RULE]
-        return Turn(players[role], exam=role == 3, role=role)
+        # Exploration costs the learner alone the most, so it challenges a tighter rung without any.
+        challenges = role in (1, 2) and self.deployed < players[role] == FREE
+        return Turn(players[role], exam=role == 3 or challenges, role=role)
 
     def _role_shares(self) -> np.ndarray:
         shares = self.ROLE_SHARES.copy()

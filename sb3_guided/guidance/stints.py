@@ -10,13 +10,14 @@ from sb3_guided.guidance.race import RULE, Race, Turn
 class Stints:
     """A stint is an episode, scored by its return. It is cut off at ``LONG`` steps, or at twice the longest so far.
 
-    Where the first episode does not end, stints last ``SHORT`` steps, and are scored by their mean reward per step. That
-    leaves out the first ``SETTLING`` steps, in which a player still deals with what the last one left behind.
+    If no episode ends within the first ``FIRST`` steps, stints last ``SHORT`` steps until one does, and are scored by their
+    mean reward per step. That leaves out the first ``SETTLING`` steps, in which a player still deals with what the last one
+    left behind. The wait is short because a critic learns nothing about actions from a rule that plays alone.
 
     The envs must have just been reset.
     """
 
-    LONG, SHORT, SETTLING = 2000, 250, 50
+    FIRST, LONG, SHORT, SETTLING = 500, 2000, 250, 50
 
     def __init__(self, race: Race, n_envs: int):
         self.race = race
@@ -34,6 +35,8 @@ class Stints:
 
     @property
     def _limit(self) -> int:
+        if self.race.endless is None and self._totals.any():  # with no reward yet, there is nothing to score per step
+            return self.FIRST
         return self.SHORT if self.race.endless else max(self.LONG, 2 * self.race.longest_episode)
 
     def _begin(self, index: int) -> None:
@@ -63,8 +66,8 @@ class Stints:
                 self._episode_starts[index] = self._now
             if race.endless is None:
                 race.endless = not done
-            elif race.endless and done and not infos[index].get("TimeLimit.truncated"):
-                race.start_over(endless=False)  # how long a player lasts matters after all
+            elif race.endless and done and (race.longest_episode <= self.LONG or not infos[index].get("TimeLimit.truncated")):
+                race.start_over(endless=False)  # whole episodes can be compared after all
             if race.endless:
                 score = (score - self._at_settling[index]) / max(length - self.SETTLING, 1)
             turn = Turn(int(self.players[index]), bool(self.exams[index]), int(self._roles[index]))
@@ -74,6 +77,6 @@ class Stints:
             else:
                 race.cancel(turn)
             self._begin(index)
-        due = self._starts[:, None] + [self.SETTLING, self._limit]
+        due = self._starts[:, None] + [self.SETTLING, self.FIRST, self._limit]
         self._next_check = int(due[due > self._now].min(initial=self._now + self.SHORT))
         return finished

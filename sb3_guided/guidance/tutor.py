@@ -1,16 +1,16 @@
 """Trains a policy's copy of the rule on the advice that it is given, in whichever states the agent visits."""
 
-from copy import deepcopy
 from typing import Any
 
 import numpy as np
 import torch as th
-from gymnasium import spaces
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.utils import obs_as_tensor
 from stable_baselines3.common.vec_env import VecNormalize
 
 from sb3_guided.buffers.observations import make_store
+from sb3_guided.functional.choices import NEVER, Choices, forbid
+from sb3_guided.functional.observations import each
 from sb3_guided.guidance.copies import BoxCopy, GuidedPolicy
 from sb3_guided.guidance.verdict import Likeness
 from sb3_guided.nn.optimizer import FusedAdam, descend
@@ -51,10 +51,13 @@ class Tutor:
         """Take in a step of all envs, and teach if it is time.
 
         :param obs: What the policy sees; under ``VecNormalize``, what goes into that
+        :param advice: As the copy's ``loss`` takes it
         :param typical: Which envs are in states that the rule leads to. The copy is scaled to those
         """
         if self._advice is None:
-            self._advice = np.zeros((self._capacity, advice.shape[1]), dtype=advice.dtype)
+            self._advice = np.zeros(
+                (self._capacity, advice.shape[1]), dtype=np.float32 if isinstance(self.copy, BoxCopy) else np.int8
+            )
         first = self._n_rows % self._capacity
         self._observations.write(first, obs)
         self._advice[first : first + len(advice)] = advice
@@ -82,18 +85,14 @@ class Tutor:
     def watch(self, obs: Any, advice: np.ndarray) -> None:
         """In place of :meth:`add`, where the advice is the copy's own: only see how the policy stands to it."""
         self.likeness.n_steps += len(advice)
-        self._watched.append((deepcopy(obs), advice))
+        self._watched.append((each(np.ndarray.copy, obs), advice))
         if self._log is not None and self._log_normalizer and self._log_normalizer.norm_obs:  # its units keep moving
             self._optimizer.param_groups[0]["lr"] = 2 * self.LEAST_LEARNING_RATE
             if np.random.random() < self.PACE * self.EAGER_STEPS / self.likeness.n_steps:
                 self._take_log_step()
         if len(self._watched) >= 32:
             (seen, advised), self._watched, device = zip(*self._watched, strict=True), [], self.policy.device
-            obs = (
-                {key: np.concatenate([each[key] for each in seen]) for key in obs}
-                if isinstance(obs, dict)
-                else np.concatenate(seen)
-            )
+            obs = each(lambda *parts: np.concatenate(parts), *seen)
             self._assess(obs_as_tensor(obs, device), th.as_tensor(np.concatenate(advised), device=device))
 
     def _take_log_step(self) -> None:
@@ -136,18 +135,20 @@ class Tutor:
                 self._take_step(np.random.randint(n_stored, size=self.BATCH_SIZE), normalizer)
         self._owed %= 1
 
-    def _assess_discrete(self, obs: Any, suggested: th.Tensor) -> None:
+    def _assess_discrete(self, obs: Any, advice: th.Tensor) -> None:
         """Follow the gap between the learner's values, and test the copy on steps that it has not seen."""
-        values, space = self.policy.action_values(obs), self.policy.action_space
-        assert isinstance(space, spaces.Discrete)
-        best = values.topk(min(int(space.n), 2), dim=1).values
+        choices, legal = Choices.of(self.policy.action_space), advice >= 0
+        best = choices.split(forbid(self.policy.action_values(obs), legal)).topk(min(choices.width, 2), dim=-1).values
         # Logits start out equal, and a toll on them has to bear on a draw from among all actions.
-        least = max(np.log(space.n) / 2, 1.0) if isinstance(self.policy, ActorCriticPolicy) else 1e-30
-        lead = (best[:, 0] - best[:, -1]).mean().clamp(min=least)
-        self.copy.gap.lerp_(lead, 0.2 if self.likeness.n_steps > 500 else 1.0)
-        given = suggested.any(dim=1)
-        choices = self.copy(obs)[:, :-1].argmax(dim=1), self.policy._predict(obs, deterministic=True) - int(space.start)
-        missed, overruled = (int((given & ~suggested.gather(1, each[:, None])[:, 0]).sum()) for each in choices)
+        least = max(np.log(choices.width) / 2, 1.0) if isinstance(self.policy, ActorCriticPolicy) else 1e-30
+        if len(leads := (best[..., 0] - best[..., -1])[best[..., -1] > NEVER / 2]):
+            self.copy.gap.lerp_(leads.mean().clamp(min=least), 0.2 if self.likeness.n_steps > 500 else 1.0)
+        given = choices.split(advice > 0, False).any(dim=-1)
+        copied, chosen = (
+            self.copy.logits(obs, legal)[..., :-1].argmax(dim=-1),
+            choices.indices(self.policy._predict(obs, True, legal)),
+        )
+        missed, overruled = (int((given & (advice.gather(1, choices.columns(one)) <= 0)).sum()) for one in (copied, chosen))
         self.likeness.add(int(given.sum()), missed, overruled)
 
     def _follow_scale(self) -> None:
@@ -155,12 +156,12 @@ class Tutor:
         stored = self._advice[: min(self._n_rows, self._capacity) : 1 + self._n_rows // 4000]
         if len(advised := stored[stored[:, -1] > 0, :-1]):
             centre, spread = (
-                th.as_tensor(each, device=self.policy.device) for each in (advised.mean(axis=0), advised.std(axis=0))
+                th.as_tensor(moment, device=self.policy.device) for moment in (advised.mean(axis=0), advised.std(axis=0))
             )
             self.copy.rescale(centre, spread.clamp(min=1e-3), keep_outputs=self.likeness.n_steps > 200)
 
     def _assess_box(self, obs: Any, advice: th.Tensor) -> None:
         """Test the copy on steps that it has not seen."""
         given, actions = advice[:, -1] > 0, (self.copy.advise(obs)[0], self.policy._predict(obs, deterministic=True))
-        distances = (((each - advice[:, :-1]) / self.copy.spread).square().mean(dim=1).sqrt() for each in actions)
-        self.likeness.add(int(given.sum()), *(int((given & (each > Likeness.TOLERANCE)).sum()) for each in distances))
+        distances = (((one - advice[:, :-1]) / self.copy.spread).square().mean(dim=1).sqrt() for one in actions)
+        self.likeness.add(int(given.sum()), *(int((given & (one > Likeness.TOLERANCE)).sum()) for one in distances))

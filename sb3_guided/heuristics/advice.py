@@ -1,6 +1,6 @@
 """What a heuristic may return, and the arrays that it becomes.
 
-For ``Discrete`` actions, advice is one utility per action: 1 for a suggested action, 0 for the others,
+For discrete actions, advice is one utility per choice: 1 for a suggested one, 0 for the others,
 and all zeros for no advice. For ``Box`` actions it is the action, and NaN for no advice.
 """
 
@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from sb3_guided.functional.choices import Choices
+
 
 class HeuristicError(Exception):
     """A heuristic cannot be used, or broke its contract.
@@ -19,35 +21,63 @@ class HeuristicError(Exception):
     """
 
 
-def read_advice(answers: Sequence[Any], action_space: spaces.Discrete | spaces.Box) -> np.ndarray:
+def read_advice(answers: Sequence[Any], action_space: spaces.Space[Any], legal: np.ndarray | None = None) -> np.ndarray:
     """Validate one answer per env, and stack them."""
     if isinstance(action_space, spaces.Box):
         return np.stack([_read_action(answer, action_space) for answer in answers])
-    utilities = np.zeros((len(answers), action_space.n))
-    for index, answer in enumerate(answers):
-        if answer is not None:
-            _write_utilities(utilities[index], answer, action_space)
-    return utilities
+    choices = Choices.of(action_space)
+    utilities = np.zeros((len(answers), choices.n))
+    for row, answer in zip(utilities, answers, strict=True):
+        if answer is not None and choices.shape:
+            _write_parts(row, answer, choices)
+        elif answer is not None:
+            _write_utilities(row, answer, choices.starts[0])
+    return within(utilities, action_space, legal)
+
+
+def within(utilities: np.ndarray, space: spaces.Space[Any], legal: np.ndarray | None) -> np.ndarray:
+    """Give illegal choices the utility of the worst legal one, so that they are never suggested."""
+    if legal is None:
+        return utilities
+    choices = Choices.of(space)
+    parts = choices.split(np.where(legal, utilities, np.inf), np.inf)
+    return choices.join(np.where(parts < np.inf, parts, parts.min(axis=-1, keepdims=True)))
 
 
 def best_actions(utilities: np.ndarray) -> np.ndarray:
-    """The mask of suggested actions: those of highest utility, unless all are equal."""
-    best = utilities == utilities.max(axis=-1, keepdims=True)
-    return best > best.all(axis=-1, keepdims=True)
+    """The mask of suggested choices: those of highest utility, unless all are equal. NaN is no choice."""
+    return (utilities == np.fmax.reduce(utilities, axis=-1, keepdims=True)) & (
+        utilities > np.fmin.reduce(utilities, axis=-1, keepdims=True)
+    )
 
 
-def is_given(advice: np.ndarray, space: spaces.Discrete | spaces.Box) -> bool:
-    """Whether one env's advice says anything."""
-    return not np.isnan(advice).any() if isinstance(space, spaces.Box) else bool(best_actions(advice).any())
+def follow(stored: np.ndarray, space: spaces.Space[Any], rng: Any, legal: np.ndarray | None = None) -> np.ndarray:
+    """Each env's advised action, as indices or scaled to [-1, 1]. It is random where the advice leaves that open.
 
-
-def follow(advice: np.ndarray, space: spaces.Discrete | spaces.Box, rng: np.random.Generator) -> Any:
-    """An action for one env: one of the suggested ones, or any if there is no advice."""
+    :param stored: What :func:`storable` gave
+    :param rng: A NumPy generator, or ``numpy.random``
+    """
     if isinstance(space, spaces.Box):
-        action = advice if is_given(advice, space) else rng.uniform(space.low, space.high)
-        return (action if np.issubdtype(space.dtype, np.floating) else action.round()).astype(space.dtype)
-    candidates = np.flatnonzero(advice == advice.max())
-    return int(space.start + candidates[rng.integers(len(candidates))])
+        advised, given = stored[:, :-1], stored[:, -1:]
+        return np.where(given, advised, rng.uniform(-1, 1, advised.shape)).astype(np.float32)
+    return Choices.of(space).best(stored + rng.random(stored.shape), legal)
+
+
+def act_on(advice: np.ndarray, space: spaces.Space[Any], rng: Any, legal: np.ndarray | None = None) -> np.ndarray:
+    """:func:`follow` in the env's own units, where a controller's action stays exactly as it gave it."""
+    if not isinstance(space, spaces.Box):
+        return Choices.of(space).actions(follow(storable(advice, space), space, rng, legal))
+    actions = (
+        np.where(np.isnan(advice), rng.uniform(space.low, space.high, advice.shape), advice)
+        if np.isnan(advice).any()
+        else advice
+    )
+    return (actions if np.issubdtype(space.dtype, np.floating) else actions.round()).astype(space.dtype)
+
+
+def is_given(advice: np.ndarray, space: spaces.Space[Any]) -> bool:
+    """Whether one env's advice says anything."""
+    return not np.isnan(advice).any() if isinstance(space, spaces.Box) else bool(storable(advice[None], space).any())
 
 
 def to_unit_range(actions: np.ndarray, space: spaces.Box) -> np.ndarray:
@@ -55,13 +85,14 @@ def to_unit_range(actions: np.ndarray, space: spaces.Box) -> np.ndarray:
     return 2 * (actions - space.low.astype(float)) / (space.high.astype(float) - space.low) - 1
 
 
-def storable(advice: np.ndarray, space: spaces.Discrete | spaces.Box) -> np.ndarray:
+def storable(advice: np.ndarray, space: spaces.Space[Any]) -> np.ndarray:
     """All envs' advice as a replay buffer holds it: a row each, in which zeros mean no advice.
 
     That is the mask of suggested actions, or else the flat action scaled to [-1, 1] and followed by a 1.
     """
     if not isinstance(space, spaces.Box):
-        return best_actions(advice)
+        choices = Choices.of(space)
+        return choices.join(best_actions(choices.split(advice, np.nan)))
     scaled = to_unit_range(advice, space).reshape(len(advice), -1)
     given = ~np.isnan(scaled[:, :1])
     return np.concatenate([np.where(given, scaled, 0), given], axis=1, dtype=np.float32)
@@ -92,8 +123,7 @@ def _read_action(answer: Any, space: spaces.Box) -> np.ndarray:
     return np.clip(action, space.low, space.high)
 
 
-def _index(action: Any, space: spaces.Discrete) -> int:
-    first, count = int(space.start), int(space.n)
+def _index(action: Any, first: int, count: int) -> int:
     if isinstance(action, (bool, np.bool_)):
         if count != 2:
             raise _refuse(action, f"a bool cannot choose among {count} actions. Return an integer, or None.")
@@ -105,14 +135,29 @@ def _index(action: Any, space: spaces.Discrete) -> int:
     return index
 
 
-def _write_utilities(row: np.ndarray, answer: Any, space: spaces.Discrete) -> None:
+def _write_parts(row: np.ndarray, answer: Any, choices: Choices) -> None:
+    """Each entry of the answer is advice on one part of the action."""
+    if not (isinstance(answer, (list, tuple)) or np.ndim(answer)) or len(answer) != choices.n_parts:
+        raise _refuse(
+            answer,
+            f"an action has {choices.n_parts} parts. Return a list with an entry for each: a choice, a set of choices, "
+            "utilities, or None for no advice on that part.",
+        )
+    for entry, offset, size, first in zip(answer, choices.offsets, choices.sizes, choices.starts, strict=True):
+        if isinstance(entry, (float, np.floating)) and float(entry).is_integer():  # such as what np.clip makes of observations
+            entry = int(entry)
+        if entry is not None:
+            _write_utilities(row[offset : offset + size], entry, first)
+
+
+def _write_utilities(row: np.ndarray, answer: Any, first: int) -> None:
     if isinstance(answer, (int, np.integer)):
-        row[_index(answer, space)] = 1
+        row[_index(answer, first, len(row))] = 1
     elif isinstance(answer, (set, frozenset)):
         for action in answer:
-            row[_index(action, space)] = 1
+            row[_index(action, first, len(row))] = 1
     elif (array := _as_array(answer)).ndim == 0:
-        row[_index(array.item(), space)] = 1
+        row[_index(array.item(), first, len(row))] = 1
     elif array.size == 0:
         return
     elif array.dtype.kind in "iu":

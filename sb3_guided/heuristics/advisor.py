@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
+from operator import itemgetter
 from typing import Any
 
 import gymnasium as gym
@@ -9,6 +10,8 @@ import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv
 
+from sb3_guided.functional.choices import CHOICE_SPACES
+from sb3_guided.functional.observations import each
 from sb3_guided.heuristics.advice import HeuristicError, read_advice
 from sb3_guided.heuristics.forms import Heuristic, is_batched, is_stateful, owner, resolve, takes_info
 
@@ -27,8 +30,11 @@ class Advisor:
         n_envs: int = 1,
         heuristic_kwargs: dict[str, Any] | None = None,
     ):
-        if not isinstance(action_space, (spaces.Discrete, spaces.Box)):
-            raise HeuristicError(f"Heuristics advise on Discrete or Box actions, not {action_space}. Wrap the env's actions.")
+        if not (
+            isinstance(action_space, spaces.Box)
+            or (isinstance(action_space, CHOICE_SPACES) and len(action_space.shape or ()) < 2)
+        ):
+            raise HeuristicError(f"Heuristics cannot advise on the actions {action_space}. Flatten them by TransformAction.")
         self.heuristic = heuristic
         self.action_space = action_space
         function = resolve(heuristic, heuristic_kwargs)
@@ -49,25 +55,21 @@ class Advisor:
             for index in env_indices:
                 owner(self._copies[index]).reset()
 
-    def advise(self, observations: Any, infos: Sequence[dict[str, Any]]) -> np.ndarray:
+    def advise(self, observations: Any, infos: Sequence[dict[str, Any]], legal: np.ndarray | None = None) -> np.ndarray:
         """Advice for all envs, from their observations stacked as a ``VecEnv`` stacks them."""
         # The heuristic gets copies, so that one which edits its input cannot spoil the agent's experience.
-        if isinstance(observations, dict):
-            observations = {key: value.copy() for key, value in observations.items()}
-        else:
-            observations = observations.copy()
+        observations = each(np.ndarray.copy, observations)
         if self._batched:
             answers = self._split(self._ask(0, observations, list(infos)), len(infos))
         else:
-            answers = [self._ask(index, _row(observations, index), info) for index, info in enumerate(infos)]
-        return read_advice(answers, self.action_space)
+            answers = [self._ask(index, each(itemgetter(index), observations), info) for index, info in enumerate(infos)]
+        return read_advice(answers, self.action_space, legal)
 
-    def advise_one(self, obs: Any, info: dict[str, Any]) -> np.ndarray:
+    def advise_one(self, obs: Any, info: dict[str, Any], legal: np.ndarray | None = None) -> np.ndarray:
         """Advice for the single env of this advisor, from an observation as that env returned it."""
         if self._batched:
-            batch = {key: np.array([value]) for key, value in obs.items()} if isinstance(obs, dict) else np.array([obs])
-            return self.advise(batch, [info])[0]
-        return read_advice([self._ask(0, deepcopy(obs), info)], self.action_space)[0]
+            return self.advise(each(lambda part: np.array([part]), obs), [info], legal)[0]
+        return read_advice([self._ask(0, deepcopy(obs), info)], self.action_space, legal)[0]
 
     def _ask(self, index: int, obs: Any, info: Any) -> Any:
         function = self._copies[index if self._stateful else 0]
@@ -97,9 +99,3 @@ def _copy_state(function: Any, n_envs: int) -> Any:
         return deepcopy(function, {id(env): env for env in envs})
     except TypeError as error:
         raise HeuristicError(f"A heuristic with reset() is copied for each env, and this one cannot be: {error}.") from error
-
-
-def _row(observations: Any, index: int) -> Any:
-    if isinstance(observations, dict):
-        return {key: value[index] for key, value in observations.items()}
-    return observations[index]

@@ -8,9 +8,10 @@ import numpy as np
 from stable_baselines3.common.env_util import is_wrapped
 from stable_baselines3.common.monitor import Monitor
 
-from sb3_guided.heuristics.advice import follow, is_given
+from sb3_guided.heuristics.advice import act_on, is_given
 from sb3_guided.heuristics.advisor import Advisor
 from sb3_guided.heuristics.forms import Heuristic
+from sb3_guided.heuristics.masks import has_masks, legal_actions
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def check_heuristic(
 ) -> HeuristicReport:
     """Follow a heuristic for some episodes, and report its return and how often it advises.
 
-    It picks at random among suggested actions, and among all actions where there is no advice.
+    It picks at random among suggested actions, and among all legal actions where there is no advice.
 
     :param env: A Gymnasium env, wrapped as for training, or its id
     :param seed: Episode ``i`` starts from ``env.reset(seed=seed + i)``
@@ -66,14 +67,16 @@ def check_heuristic(
         raise TypeError(f"check_heuristic needs one Gymnasium env or its id, not a {type(env).__name__}.")
     advisor = Advisor(heuristic, task.action_space, heuristic_kwargs=heuristic_kwargs)
     rng = np.random.default_rng(seed)
-    returns, advised, monitored = [], [], is_wrapped(task, Monitor)
+    returns, advised, monitored, masked = [], [], is_wrapped(task, Monitor), has_masks(task)
     for episode in range(n_episodes):
         obs, info = task.reset(seed=seed + episode)
         advisor.reset([0])
         total, ended = 0.0, False
         for _ in range(max_episode_steps or 100_000):
-            advice = advisor.advise_one(obs, info)
-            obs, reward, terminated, truncated, info = task.step(follow(advice, advisor.action_space, rng))
+            legal = legal_actions(task) if masked else None
+            advice = advisor.advise_one(obs, info, legal)
+            action = act_on(advice[None], advisor.action_space, rng, legal)[0]
+            obs, reward, terminated, truncated, info = task.step(action if action.ndim else action.item())
             # A Monitor inside a reward wrapper knows the true return.
             total = float(info["episode"]["r"]) if "episode" in info else total + float(reward)
             advised.append(is_given(advice, advisor.action_space))

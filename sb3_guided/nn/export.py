@@ -3,7 +3,7 @@
 import logging
 import tempfile
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from pathlib import Path
@@ -17,6 +17,10 @@ from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.vec_env import VecNormalize, VecTransposeImage, is_vecenv_wrapped
 from torch import nn
 from torch.distributions import Distribution
+
+from sb3_guided.functional.choices import Choices
+from sb3_guided.functional.observations import each
+from sb3_guided.heuristics.masks import has_masks
 
 #: The file is checked on this many observations. Rounding may tip a near tie, so it has to agree on only that share.
 N_CHECKED, AGREEMENT = 64, 0.95
@@ -34,17 +38,18 @@ class _Deployed(nn.Module):
             obs = obs.permute(0, 3, 1, 2)
         if self.normalizer is None or moments is None:
             return obs
-        mean, deviation = (th.tensor(each).float() for each in (moments.mean, np.sqrt(moments.var + self.normalizer.epsilon)))
+        mean, deviation = (th.tensor(one).float() for one in (moments.mean, np.sqrt(moments.var + self.normalizer.epsilon)))
         return ((obs.float() - mean) / deviation).clamp(-self.normalizer.clip_obs, self.normalizer.clip_obs)
 
-    def forward(self, obs: Any) -> th.Tensor:
+    def forward(self, obs: Any, action_masks: th.Tensor | None = None) -> th.Tensor:
         space, actions = self.policy.observation_space, self.policy.action_space
         moments: Any = self.normalizer.obs_rms if self.normalizer else {}
         if isinstance(obs, dict):
             obs = {key: self._prepare(value, space[key], moments.get(key)) for key, value in obs.items()}
         else:
             obs = self._prepare(obs, space, moments or None)
-        action = self.policy._predict(obs, deterministic=True).reshape(-1, *actions.shape)
+        masks = {} if action_masks is None else {"legal": action_masks}
+        action = self.policy._predict(obs, deterministic=True, **masks).reshape(-1, *actions.shape)
         if not isinstance(actions, spaces.Box):
             return action
         low, high = th.tensor(actions.low).float(), th.tensor(actions.high).float()
@@ -54,6 +59,8 @@ class _Deployed(nn.Module):
 
 def export(model: BaseAlgorithm, path: str | Path, normalizer: VecNormalize | None = None) -> None:
     """Write the deterministic policy, with all of its scaling, as ``.onnx`` or ``.pt2``. It is checked against ``predict``.
+
+    If the model's env has ``action_masks``, the file takes those after the observations.
 
     :param normalizer: The ``VecNormalize`` that the model trained under, if that is not part of its env now
     """
@@ -74,14 +81,18 @@ def export(model: BaseAlgorithm, path: str | Path, normalizer: VecNormalize | No
     policy = model.policy if model.device.type == "cpu" else deepcopy(model.policy).cpu()
     policy.set_training_mode(False)
     obs = _examples(model, normalizer, channels_last)
-    expected, _ = model.predict(normalizer.normalize_obs(obs) if normalizer else obs, deterministic=True)
+    masks = {"action_masks": _example_masks(Choices.of(model.action_space))} if _takes_masks(model) else {}
+    expected, _ = model.predict(normalizer.normalize_obs(obs) if normalizer else obs, deterministic=True, **masks)  # type: ignore[arg-type]
+    inputs = obs, *masks.values()
 
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent) as folder, _unvalidated(), th.no_grad():
-        tensors, batch = _each(th.as_tensor, obs), {0: th.export.Dim("batch")}
+        batch = {0: th.export.Dim("batch")}
         module, draft = _Deployed(policy, normalizer, channels_last), Path(folder, f"policy{path.suffix.lower()}")
-        program = th.export.export(module, (tensors,), dynamic_shapes=(_each(lambda _: batch, obs),))
-        found = WRITERS[draft.suffix](program, draft, obs)
+        program = th.export.export(
+            module, _tensors(inputs), dynamic_shapes=tuple(each(lambda _: batch, one) for one in inputs)
+        )
+        found = WRITERS[draft.suffix](program, draft, inputs)
         tolerance = (
             1e-3 * (model.action_space.high - model.action_space.low) if isinstance(model.action_space, spaces.Box) else 0
         )
@@ -90,8 +101,19 @@ def export(model: BaseAlgorithm, path: str | Path, normalizer: VecNormalize | No
         draft.replace(path)
 
 
-def _each(function: Callable[[Any], Any], obs: Any) -> Any:
-    return {key: function(value) for key, value in obs.items()} if isinstance(obs, dict) else function(obs)
+def _tensors(inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(each(th.as_tensor, one) for one in inputs)
+
+
+def _takes_masks(model: BaseAlgorithm) -> bool:
+    if not hasattr(model, "choices"):
+        return False
+    return has_masks(model.env) if model.env else getattr(model, "actions_were_masked", False)
+
+
+def _example_masks(choices: Choices) -> np.ndarray:
+    draws = np.random.default_rng(0).random((N_CHECKED, choices.n))
+    return (draws > 0.5) | choices.mark(choices.best(draws))
 
 
 def _examples(model: BaseAlgorithm, normalizer: VecNormalize | None, channels_last: bool) -> Any:
@@ -128,15 +150,15 @@ def _unvalidated() -> Iterator[None]:
         Distribution.set_default_validate_args(before)
 
 
-def _write_pt2(program: Any, path: Path, obs: Any) -> np.ndarray:
-    """Write the file, and return what it gives for ``obs``."""
+def _write_pt2(program: Any, path: Path, inputs: tuple[Any, ...]) -> np.ndarray:
+    """Write the file, and return what it gives for ``inputs``."""
     for node in program.graph.nodes:
         node.meta.pop("stack_trace", None)  # it names the folders of this installation
     th.export.save(program, path)
-    return th.export.load(path).module()(_each(th.as_tensor, obs)).numpy()
+    return th.export.load(path).module()(*_tensors(inputs)).numpy()
 
 
-def _write_onnx(program: Any, path: Path, obs: Any) -> np.ndarray:
+def _write_onnx(program: Any, path: Path, inputs: tuple[Any, ...]) -> np.ndarray:
     try:
         import onnxruntime
         import onnxscript  # noqa: F401
@@ -144,14 +166,17 @@ def _write_onnx(program: Any, path: Path, obs: Any) -> np.ndarray:
         raise ImportError("Writing .onnx needs onnxscript and onnxruntime: pip install '.[onnx]'. Or write .pt2.") from None
     for node in program.graph.nodes:
         node.meta.pop("stack_trace", None)
-    inputs = obs if isinstance(obs, dict) else {"obs": obs}
+    obs, *masks = inputs
+    named = obs if isinstance(obs, dict) else {"obs": obs}
+    if masks:  # an observation may have a key of that name
+        named = named | {"action_masks" + "_" * ("action_masks" in named): masks[0]}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it would list each optional package that is missing
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)
         th.onnx.export(
-            program, f=path, input_names=list(inputs), output_names=["action"], dynamo=True, external_data=False, verbose=False
+            program, f=path, input_names=list(named), output_names=["action"], dynamo=True, external_data=False, verbose=False
         )
-    return onnxruntime.InferenceSession(path).run(None, inputs)[0]
+    return onnxruntime.InferenceSession(path).run(None, named)[0]
 
 
 WRITERS = {".pt2": _write_pt2, ".onnx": _write_onnx}

@@ -16,6 +16,8 @@ class Scaler(nn.Module):
 
     #: No entry goes further from 0 than this, however rarely it differs from its usual value.
     LIMIT = 10.0
+    #: The statistics take a reading to be at most this many deviations from the mean.
+    FREAK = 100.0
 
     n_seen: th.Tensor
     mean: th.Tensor
@@ -36,6 +38,11 @@ class Scaler(nn.Module):
     def observe(self, obs: th.Tensor) -> None:
         """Merge a batch into the statistics (Chan, Golub and LeVeque, 1979)."""
         rows = obs.flatten(1).float()
+        # One freak reading must not flatten an entry for good. A real change of scale gets through within a few batches.
+        reach = th.where(
+            (self.variance > 0) & (self.is_bit == 0) & (self.n_seen >= 100), self.FREAK * self.variance.sqrt(), th.inf
+        )
+        rows = rows.clamp(self.mean - reach, self.mean + reach)
         share = len(rows) / self.n_seen.add_(len(rows))
         variance, mean = th.var_mean(rows, dim=0, correction=0)
         self.variance.lerp_(variance + (1 - share) * (mean - self.mean).square(), share)

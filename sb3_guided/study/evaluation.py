@@ -13,6 +13,8 @@ from stable_baselines3.common.env_util import unwrap_wrapper
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import sync_envs_normalization
 
+from sb3_guided.functional.choices import Choices
+from sb3_guided.heuristics.masks import has_masks
 from sb3_guided.study.model import Result, Task
 
 #: Held-out episode ``i`` starts from ``reset(seed=HELD_OUT_SEED + i)``. Training seeds end far below.
@@ -34,6 +36,9 @@ class _HeldOutEnv(gym.Wrapper[Any, Any, Any, Any]):
         self.monitor = monitor
         self.episode: int | None = None
         self.idle_obs: Any = None
+        if has_masks(env):  # the last state of an episode need not have a legal action
+            anything, own = np.ones(Choices.of(env.action_space).n, dtype=bool), env.get_wrapper_attr("action_masks")
+            self.action_masks = lambda: anything if self.episode is None else np.ravel(own())
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         if self.episode is not None:  # Atari resets after each life, in the middle of an episode

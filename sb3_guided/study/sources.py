@@ -5,6 +5,8 @@ import re
 import sys
 from pathlib import Path
 
+from sb3_guided.guidance.logs import MINARI
+
 
 def own_modules(roots: list[Path]) -> dict[str, Path]:
     """The imported modules that live beside the study file or in the working folder."""
@@ -20,7 +22,8 @@ def own_modules(roots: list[Path]) -> dict[str, Path]:
 
 def digest_of_logs(demonstrations: object) -> str:
     """A run is out of date once the file that it learns from has changed."""
-    return hashlib.sha256(Path(demonstrations).read_bytes()).hexdigest() if isinstance(demonstrations, str) else ""
+    is_file = isinstance(demonstrations, str) and not demonstrations.startswith(MINARI)
+    return hashlib.sha256(Path(str(demonstrations)).read_bytes()).hexdigest() if is_file else ""
 
 
 def digest(settings: str, sources: dict[str, Path]) -> str:

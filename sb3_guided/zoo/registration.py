@@ -1,6 +1,7 @@
 """The additions to the Zoo's tables and to its experiment manager. Stock algorithms pass through untouched."""
 
 import functools
+import inspect
 import io
 import sys
 import tempfile
@@ -16,8 +17,10 @@ from stable_baselines3.common.callbacks import CheckpointCallback
 from stable_baselines3.common.vec_env import VecNormalize
 
 from sb3_guided.c51 import C51, HC51
+from sb3_guided.common.masks import VecShowMasks
 from sb3_guided.dsac import DSAC, HDSAC
 from sb3_guided.dt import DTDQN, DTPPO, DTSAC
+from sb3_guided.heuristics.masks import has_masks
 from sb3_guided.ircr import IRCRSAC, IRCRTD3, CategoricalTD3
 from sb3_guided.zoo import search
 from sb3_guided.zoo.config import (
@@ -50,6 +53,30 @@ def register_algorithms() -> None:
     utils: Any = import_module("rl_zoo3.utils")
     utils.ALGOS.update(ALGOS)
     utils.sb3_guided = sys.modules["sb3_guided"]  # for the strings that the Zoo evaluates
+    if _command_is_ours() and not hasattr(utils.create_test_env, "__wrapped__"):
+        stock = utils.create_test_env  # enjoy and record_video make their envs by it
+        utils.create_test_env = functools.wraps(stock)(lambda *args, **kwargs: _showing_masks(stock(*args, **kwargs)))
+        vars(sys.modules["rl_zoo3"])["create_test_env"] = utils.create_test_env
+
+
+def _command_is_ours() -> bool:
+    return not ALGOS.keys().isdisjoint(argument.removeprefix("--algo=") for argument in sys.argv)
+
+
+def _showing_masks(env: Any, show: bool = True) -> Any:
+    return VecShowMasks(env, show) if has_masks(env) else env
+
+
+def _evaluate_with_masks(cls: Any) -> None:
+    stock = cls.create_envs
+
+    @functools.wraps(stock)
+    def create_envs(self: Any, n_envs: int, eval_env: bool = False, no_log: bool = False) -> Any:
+        env = stock(self, n_envs, eval_env, no_log)
+        predict = import_module("rl_zoo3").ALGOS[self.algo].predict
+        return _showing_masks(env, eval_env) if "action_masks" in inspect.signature(predict).parameters else env
+
+    cls.create_envs = create_envs
 
 
 def register() -> None:
@@ -67,7 +94,8 @@ def register() -> None:
     manager.HYPERPARAMS_CONVERTER.update(dict.fromkeys(search.SAMPLERS, search.convert))
     _extend_manager(manager.ExperimentManager)
     _keep_normalisation(manager.ExperimentManager)
-    if not ALGOS.keys().isdisjoint(argument.removeprefix("--algo=") for argument in sys.argv):
+    _evaluate_with_masks(manager.ExperimentManager)
+    if _command_is_ours():
         allow_local_imports(".")  # so that each Zoo command finds the user's heuristic, wrappers and --gym-packages
 
 

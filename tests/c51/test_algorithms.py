@@ -65,7 +65,7 @@ def test_reshaping_outside_vec_normalize_is_refused(algo):
 def test_each_env_tosses_its_own_coin(algo):
     rates = {"exploration_initial_eps": 0.5, "exploration_final_eps": 0.5, "exploration_spread": 3, "learning_starts": 0}
     model = algo("MlpPolicy", make_vec_env(ToyEnv, 4), seed=0, **rates).learn(4)
-    model._exploit = lambda probs: np.full(4, -1)
+    model._exploit = lambda probs: np.full((4, 1), -1)
     explored = np.mean([model._sample_action(0, n_envs=4)[0] >= 0 for _ in range(1500)], axis=0)
     assert explored == pytest.approx([1 / 2, 1 / 4, 1 / 8, 1 / 16], abs=0.04)
 

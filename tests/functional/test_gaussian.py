@@ -23,8 +23,9 @@ def test_the_lower_critic_gives_both_targets_and_the_draw_stays_within_three_sig
 @pytest.mark.parametrize(
     ("target", "drawn", "mean_sigma", "on_mean", "on_sigma"),
     [
-        (2.0, 1.0, 1.0, -2 / 1.1, 0.5 / 1.21),
-        (2.0, 99.0, 1.0, -2 / 1.1, -3.5 / 1.21),  # the drawn error is cut at three mean sigmas
+        (2.0, 1.0, 1.0, -2 / 1.1, 0.0),  # sigma is at rest where it equals the error
+        (2.0, 0.5, 1.0, -2 / 1.1, 0.75 / 1.21),
+        (2.0, 99.0, 1.0, -2 / 1.1, -8 / 1.21),  # the drawn error is cut at three mean sigmas
         (999.0, 0.0, 100.0, -500.0, 10 / 1.1),  # the Huber loss cuts the error at 50, and the weight is at most 10
         (2.0, 0.0, 0.01, -0.2, 0.1 / 1.1),  # the weight is at least 0.1
     ],
@@ -52,6 +53,6 @@ def test_matching_pulls_a_saturated_mean_back():
 
 def test_the_losses_of_the_critics_the_actor_and_the_temperature():
     one = th.ones(1, 1)
-    assert critic_loss(0 * one, one, th.tensor([2.0]), th.tensor([1.0]), one).item() == pytest.approx(2.231405)
+    assert critic_loss(0 * one, one, th.tensor([2.0]), th.tensor([1.0]), one).item() == pytest.approx(1.818182)
     assert actor_loss(th.tensor([[3.0, 1.0], [2.0, 5.0]]), th.tensor([1.0, -2.0]), th.tensor(0.5)).tolist() == [-1.5, -2]
     assert temperature_loss(th.tensor([0.5]), th.tensor([1.0, 5.0]), -1.0).item() == -1

@@ -142,3 +142,20 @@ def test_images_and_goal_keys_come_back_from_a_buffer_as_the_env_gave_them():
     env = ToyEnv(spaces.Dict({"observation": spaces.Box(0, 1, (2,)), "view": IMAGE}))
     log = read_log(C51("MultiInputPolicy", env, **TINY).learn(4).replay_buffer, env.observation_space, env.action_space)
     np.testing.assert_equal(log.obs, {key: np.array([obs[key] for obs in env.shown]) for key in log.obs})
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")  # Minari asks for an author, a description and more
+def test_a_minari_dataset_is_read_as_it_is_or_by_its_id(tmp_path, monkeypatch):
+    minari = pytest.importorskip("minari")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    steps = {"actions": np.array([1, 2]), "rewards": [3.0, 4.0], "terminations": [False, True], "truncations": [False, False]}
+    episodes = [
+        minari.data_collector.EpisodeBuffer(observations=np.float32([[x, 5], [x, 6], [x, 7]]), **steps) for x in (8, 9)
+    ]
+    env = ToyEnv()
+    both = env.observation_space, env.action_space
+    dataset = minari.create_dataset_from_buffers("toy/log-v0", episodes, observation_space=both[0], action_space=both[1])
+    for source in (dataset, "minari:toy/log-v0"):
+        log = read_log(source, *both)
+        assert log.obs.tolist() == [[8, 5], [8, 6], [9, 5], [9, 6]] and log.actions.tolist() == [1, 2, 1, 2]
+        assert log.rewards.tolist() == [3, 4, 3, 4] and log.ends.tolist() == log.terminated.tolist() == [False, True] * 2

@@ -34,6 +34,7 @@ def test_transitions_are_stored_as_the_model_would_store_them(algo):
 @pytest.mark.parametrize("reset_num_timesteps", [True, False])
 def test_the_steps_count_and_no_random_phase_follows(reset_num_timesteps, tmp_path):
     model = prefill(SAC("MlpPolicy", toy(), **TINY | {"learning_starts": 5000}), lambda obs: 20, n_steps=1000)
+    model.action_space = spaces.Box(15, 30, (1,))
     model.action_space.sample = None
     model.learn(5, reset_num_timesteps=reset_num_timesteps)
     assert (model.num_timesteps, model._n_updates, model.replay_buffer.size()) == (1005, 5, 1005)
@@ -122,3 +123,28 @@ def test_schedules_count_the_prefilled_steps():
 def test_dt_sac_needs_a_heuristic():
     with pytest.raises(HeuristicError, match="needs a heuristic"):
         DTSAC("MlpPolicy", toy()).learn(5)
+
+
+LOG = {"obs": np.linspace(5, 9, 20).reshape(10, 2), "action": np.full(10, 30.0), "reward": np.full(10, 77.0)}
+
+
+@pytest.mark.parametrize("algo", [SAC, TD3, DSAC, HDSAC])
+def test_a_log_is_a_quarter_of_each_batch_for_good_and_counts_as_no_steps(algo):
+    model = algo("MlpPolicy", toy(), **TINY | {"buffer_size": 10, "learning_starts": 0})
+    model = prefill(model, demonstrations=LOG).learn(25)
+    batch = model.replay_buffer.sample(16)
+    assert model.num_timesteps == 25 and (batch.rewards > 0).sum() == 4 and (batch.actions[12:] == 1).all()
+
+
+def test_a_stock_buffer_keeps_its_transitions_when_a_log_joins_them():
+    model = SAC("MlpPolicy", toy(reward=2.0), **TINY).learn(9)
+    before = model.replay_buffer
+    after = prefill(model, lambda obs: 20, n_steps=3, demonstrations=LOG).replay_buffer
+    assert after.size() == 12 and after.log.size() == 9
+    for name in ("observations", "next_observations", "actions", "rewards", "dones", "timeouts"):
+        assert (getattr(after, name)[:9] == getattr(before, name)[:9]).all()
+
+
+def test_an_unguided_model_needs_a_logs_rewards():
+    with pytest.raises(ValueError, match="has none"):
+        prefill(SAC("MlpPolicy", toy(), **TINY), demonstrations={"obs": LOG["obs"], "action": LOG["action"]})

@@ -73,18 +73,29 @@ def test_many_envs_start_with_different_players():
     assert {COPY, FREE, RULE} <= set(Stints(Race(), 16).players)
 
 
-def test_long_episodes_are_compared_whole():
+@pytest.mark.parametrize("length", [1000, 2100])
+def test_long_episodes_are_compared_whole(length):
     stints = Stints(race := Race(), 1)
     for step in range(1, 30_000):
-        stints.note_step(np.ones(1), np.array([step % 2100 == 0]), [{}])
-    assert race.endless is False and set(race.rule_returns) == {2100} and race.tied
+        stints.note_step(np.ones(1), np.array([step % length == 0]), [{"TimeLimit.truncated": length < 2000}])
+    assert race.endless is False and set(race.rule_returns) == {length} and race.tied
 
 
 def test_stints_of_an_endless_env_are_scored_per_step_once_they_have_settled():
     stints, finished = Stints(Race(), 1), []
-    for step in range(2500):
-        reward = -100.0 if step >= 2000 and (step - 2000) % 250 < 50 else 2.0
+    for step in range(1000):
+        reward = -100.0 if step >= 500 and step % 250 < 50 else 2.0
         finished += stints.note_step(np.array([reward]), np.array([False]), [{}])
     assert finished[:2] == [(Turn(RULE), 2.0), (Turn(FREE), 2.0)] and len(finished) == 3 and stints.race.endless
     stints.note_step(np.ones(1), np.array([True]), [{}])
     assert stints.race.endless is False and not stints.race.rule_returns
+
+
+def test_once_the_rule_is_outgrown_a_tie_goes_to_the_looser_rung():
+    assert np.mean([play([0, 3, 5, 5.3, 0], 150, seed)[1][-30:] == FREE for seed in range(8)]) > 0.8
+
+
+def test_one_freak_return_does_not_hold_a_rung_in_place():
+    race, _ = play([5, 4, 2, 1, 5], 40)
+    race.add(Turn(FREE), 1e9, 50)
+    assert play([5, 4, 2, 1, 5], 40, race=race)[1][-1] == COPY
