@@ -119,7 +119,7 @@ class Products(gym.Env):
 
 def base_stock(obs: np.ndarray) -> np.ndarray:
     """Order each product up to its own level. No change of one level by one unit does better."""
-    return np.clip(np.array([8, 8, 13, 15]) - obs.sum(axis=0), 0, 10)
+    return np.clip(np.array([7, 6, 12, 13]) - obs.sum(axis=0), 0, 10)
 
 
 gym.register("MaskedTaxi-v0", lambda: Strict(Taxi()), max_episode_steps=200)

@@ -35,7 +35,6 @@ class HDSAC(GuidedAlgorithm, DSAC):
         ``learn`` call; set it when you train in several calls
     """
 
-    HEAD_START_STEPS = 3000
     takes_window = True
     schedule_defaults: ClassVar[dict[str, Any]] = {
         "advice_noise": 0.1,
@@ -118,7 +117,7 @@ class HDSAC(GuidedAlgorithm, DSAC):
         return {
             "blend": self.guidance_weight,
             "distillation": self.distillation
-            * (self.guide.head_start(self.HEAD_START_STEPS) if self.earn_trust else self.guidance_weight),
+            * (self.guide.race.need if self.earn_trust else self.guidance_weight),
         }
 
     def _actor_loss(

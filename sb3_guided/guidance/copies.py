@@ -84,7 +84,9 @@ class DiscreteCopy(RuleCopy):
 
     def loss(self, obs: Any, advice: th.Tensor) -> th.Tensor:
         """:param advice: It may also have -1 for each illegal choice"""
-        return choice_loss(self.logits(obs, advice >= 0), Choices.of(self.action_space).split(advice > 0, False)).mean()
+        choices, legal = Choices.of(self.action_space), advice >= 0
+        has_a_choice = choices.split(legal, False).sum(dim=-1) > 1  # else no advice is given, and none is withheld
+        return (has_a_choice * choice_loss(self.logits(obs, legal), choices.split(advice > 0, False))).mean()
 
     def tolls(self, obs: Any, legal: th.Tensor | None = None) -> th.Tensor:
         """At a strength of 1, ``(batch, n_choices)``."""

@@ -48,6 +48,9 @@ class Race:
     #: step, though, drives it to try what it has not tried yet.
     UNPAID_SHARES, CHARGED_SHARES = np.array([0.2, 0.15, 0, 0.45, 0.2]), np.array([0.04, 0, 0, 0.86, 0.1])
 
+    #: For how many steps that is counted on.
+    CHARGED_STEPS = 5000
+
     def __init__(self, deployed: int = COPY):
         self.deployed = deployed
         #: Whether the copy seldom differs from the rule.
@@ -57,7 +60,7 @@ class Race:
         self.start_over()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"_sizes": Extremes()} | state)
+        vars(self).update({"_sizes": Extremes(), "_second_ended": 0.0, "_guidance_paid": False} | state)
 
     def start_over(self, endless: bool | None = None) -> None:
         #: Whether episodes are too long to wait for. It is ``None`` until the first stint has ended.
@@ -76,6 +79,7 @@ class Race:
         #: Of each player's faded record: the number of stints, their mean and variance, and the share that scored nothing.
         self._weights, self._means, self._variances, self._blanks = np.zeros((4, RULE + 1))
         self._sizes = Extremes()
+        self._second_ended, self._guidance_paid = 0.0, False
         self._recent: deque[float] = deque(maxlen=20)
         self._lowest, self._highest, self._noise, self._first = math.inf, -math.inf, 0.0, 0.0
 
@@ -92,6 +96,16 @@ class Race:
     def unpaid_steps(self) -> float:
         """How many steps went by before any reward; infinitely many while there has been none."""
         return self.untied_at if self._recent and self._first == 0 else 0
+
+    @property
+    def _blank(self) -> float:
+        """The return of a stint that finds no reward: 0, or what the first ones all cost."""
+        return self._first if self.untied_at > self._second_ended and self._first == self._lowest else 0.0
+
+    @property
+    def need(self) -> float:
+        """The share of its stints in which the learner alone finds no reward, if the rule has led to one."""
+        return float(self._blanks[FREE]) if self._guidance_paid else 0.0
 
     def add(self, turn: Turn, score: float, length: int) -> None:
         """Take in a finished stint."""
@@ -110,6 +124,8 @@ class Race:
         score = max(float(self._sizes.tame(score)), self._floor())
         self._first = self._first if self._recent else score
         self._recent.append(score)
+        if len(self._recent) == 2:
+            self._second_ended = self.steps.sum()
         self._lowest, self._highest = min(self._lowest, score), max(self._highest, score)
         if self.tied and self._highest > self._lowest:
             self.untied_at = self.steps.sum()
@@ -121,7 +137,8 @@ class Race:
         share, error = 1 / self._weights[player], score - self._means[player]
         self._means[player] += share * error
         self._variances[player] = (1 - share) * (self._variances[player] + share * error**2)
-        self._blanks[player] += share * ((score == 0) - self._blanks[player])
+        self._blanks[player] += share * ((score == self._blank) - self._blanks[player])
+        self._guidance_paid |= player != FREE and score > self._blank
         if opening and self._weights[[RULE, FREE]].all() and self._means[RULE] > self._means[FREE]:
             self.led_at = self.steps.sum()
         if not self.tied:
@@ -185,7 +202,7 @@ class Race:
             if not self._started[player]:
                 return Turn(player)
         if self.tied or not self._weights[[RULE, FREE]].all():
-            shares = self.CHARGED_SHARES if self.tied and self._first else self.UNPAID_SHARES
+            shares = self.CHARGED_SHARES if self.tied and self._first and self.steps.sum() < self.CHARGED_STEPS else self.UNPAID_SHARES
             # Stints that are still running count as steps, or many envs would all get the same player.
             return Turn(int((shares * (self.steps.sum() + self._started.sum() + 1) - self.steps - self._started).argmax()))
         # A stint that is still running is taken to be of the usual length.
@@ -194,11 +211,11 @@ class Race:
         luck = self._rng.standard_normal(FREE + 1) / np.sqrt(self._weights[: FREE + 1] + 0.02)
         draws = self._estimates()[: FREE + 1] + self._noise * (luck + self.TILT * RUNGS)
         # A learner that hardly ever finds a reward alone has more to gain from guided episodes.
-        lost = self._blanks[FREE] > 0.8 and self._means[FREE] < self._means.max() and self._rng.random() < 0.75
+        lost = self._blanks[FREE] > 0.8 and self._rng.random() < (0.75 if self._means[FREE] < self._means[self._weights > 0].max() else 0.5)
         pick = int(draws[: FREE if lost else None].argmax())
         if self.deployed > COPY and self._means[RULE] > self._means[self.deployed] and self._rng.random() < 0.5:
             pick = COPY  # its record may be from before it had learned the rule
-        players = [pick if lost else FREE, min(self.deployed + 1, FREE), pick, self.deployed, RULE]
+        players = [pick if lost else FREE, pick if lost and self.deployed == FREE else min(self.deployed + 1, FREE), pick, self.deployed, RULE]
         # Exploration costs the learner alone the most, so it challenges a tighter rung without any.
         challenges = role in (1, 2) and self.deployed < players[role] == FREE
         return Turn(players[role], exam=role == 3 or challenges, role=role)
