@@ -91,14 +91,22 @@ def test_ppo_learns_past_a_controller_that_is_off():
     assert model.predict(np.float32([7, 7]), deterministic=True)[0] == pytest.approx([360], abs=15)
 
 
-def test_what_ppo_cannot_do_with_a_box_is_refused(tmp_path):
+def test_what_ppo_cannot_do_with_a_box_is_refused():
     env = ToyEnv(action_space=spaces.Box(200, 400, (1,)))
     for settings, message in (({"earn_trust": False}, "fixed schedule"), ({"use_sde": True}, "use_sde=False")):
         with pytest.raises(ValueError, match=message):
             DTPPO("MlpPolicy", env, lambda obs: 300, **settings)
-    PPO("MlpPolicy", env, n_steps=8, batch_size=8).learn(8).save(tmp_path / "stock")
-    with pytest.raises(ValueError, match="as heuristic="):
-        DTPPO.load(tmp_path / "stock")
+
+
+def test_a_stock_ppos_weights_give_the_same_actions(tmp_path):
+    env, obs = ToyEnv(action_space=spaces.Box(-10, 100, (2,))), np.float32([7, 7])
+    stock = PPO("MlpPolicy", env, n_steps=8, batch_size=8).learn(8)
+    stock.policy.action_net.bias.data += 20
+    stock.save(tmp_path / "stock")
+    given = DTPPO("MlpPolicy", env, lambda obs: [0, 0])
+    given.set_parameters(tmp_path / "stock")
+    for model in (given, DTPPO.load(tmp_path / "stock")):
+        assert model.predict(obs, deterministic=True)[0] == pytest.approx(stock.predict(obs, deterministic=True)[0], abs=1e-3)
 
 
 def test_under_her_the_copy_learns_advice_for_the_true_goal_only():

@@ -6,10 +6,10 @@ import pytest
 import torch as th
 from gymnasium import spaces
 
-from sb3_guided import C51, DSAC, IRCRReplayBuffer
+from sb3_guided import C51, DSAC, IRCRReplayBuffer, prefill
 from sb3_guided.buffers.extremes import Extremes
 from sb3_guided.nn.scaling import Scaler
-from tests.helpers import SharedKwargs, add_episode
+from tests.helpers import SharedKwargs, ToyEnv, add_episode
 
 POINTS = np.random.default_rng(0).uniform(-1, 1, (300, 2)).astype(np.float32)
 SMALL = {"policy_kwargs": SharedKwargs(net_arch=[32, 32]), "batch_size": 64, "gamma": 0.5, "seed": 0}
@@ -41,7 +41,9 @@ def test_the_cap_holds_until_a_reward_has_come_three_times():
         extremes.add(reward)
         peaks.append(extremes.peak(0.5))
     assert peaks == [4, 4, 1e4] and Extremes([0, 0, 0, 7]).peak(0.5) == 7
-    assert Extremes([1, 2, 3, -1e4]).tame(np.array([1, 3, -1e4])).tolist() == [1, 3, -4]
+    assert Extremes([1] * 8 + [30, -1e4]).tame(np.array([1, 30, -1e4])).tolist() == [1, 2, -2]
+    assert Extremes([1] * 8 + [10, 1e4]).tame(np.array([1, 10, 1e4])).tolist() == [1, 10, 20]
+    assert Extremes([3, 195, 200]).bound == np.inf  # too few to tell
 
 
 @pytest.mark.parametrize(("steps", "buffer_size"), [({300}, 10_000), ({100, 110, 120, 130}, 500)])
@@ -71,6 +73,31 @@ def test_a_real_jackpot_or_crash_counts_in_full(size, best):
     assert values[:, 1].mean() == pytest.approx(buffer.rewards[buffer.actions[..., 0] == 1].mean(), rel=0.2)
 
 
+def test_a_freak_in_a_log_or_before_any_other_reward_sets_no_scale():
+    log = {"obs": POINTS[:60], "action": [0] * 60, "reward": [1.0] * 30 + [-1e4] + [1.0] * 29}
+    logged = prefill(C51("MlpPolicy", Signs(spaces.Discrete(2), lambda *_: 0), **SMALL), demonstrations=log)
+
+    class Sparse(ToyEnv):
+        def step(self, action):
+            self.reward = {50: -1e9, 200: 1, 210: 1}.get(len(self.actions), 0)
+            return super().step(action)
+
+    for model in (logged, C51("MlpPolicy", Sparse(), **SMALL)):
+        assert model.learn(400).support.low > -20
+
+
+@pytest.mark.parametrize("at", [5, 80, 300])
+def test_a_freak_reading_is_tamed_among_the_first_rows_and_in_a_bit(at):
+    rng = th.Generator().manual_seed(0)
+    rows = th.stack([th.randn(5000, generator=rng), th.rand(5000, generator=rng).round()], dim=1)
+    rows[at] = 1e25
+    for size in (7, 5000):
+        scaler = Scaler(2)
+        for batch in rows.split(size):
+            scaler.observe(batch)
+        assert (scaler.variance.sqrt() < 3).all()
+
+
 def test_dsacs_deviation_is_that_of_the_return():
     rng = np.random.default_rng(0)
     env = Signs(spaces.Box(-1, 1, (1,)), lambda *_: rng.normal(0, 5))
@@ -80,9 +107,9 @@ def test_dsacs_deviation_is_that_of_the_return():
 
 def test_guidance_rewards_still_tell_the_other_episodes_apart():
     buffer = IRCRReplayBuffer(100, spaces.Box(0, 99, (1,)), spaces.Discrete(2), "cpu", pay_for_ending=False)
-    for index, episode_return in enumerate([1, 2, 3, 1e6]):
+    for index, episode_return in enumerate([1, 2, 3, 1e6] + [2] * 6):
         add_episode(buffer, index, [episode_return])
-    assert buffer._get_samples(np.arange(4)).rewards[:, 0].tolist() == pytest.approx([0, 1 / 3, 2 / 3, 1])
+    assert buffer._get_samples(np.arange(4)).rewards[:, 0].tolist() == pytest.approx([0, 0.2, 0.4, 1])
 
 
 def test_a_freak_reading_does_not_flatten_an_entry_and_a_new_scale_gets_through():

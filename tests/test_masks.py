@@ -10,7 +10,7 @@ from stable_baselines3 import DQN
 from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
-from stable_baselines3.common.vec_env import SubprocVecEnv, VecNormalize
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecNormalize
 
 from sb3_guided import C51, DTDQN, DTPPO, HC51, IRCRReplayBuffer, VecShowMasks, check_heuristic, export, prefill
 from sb3_guided.cli import main
@@ -100,7 +100,7 @@ def test_where_a_final_states_masks_cannot_be_had_the_state_before_it_stands_in(
 
 
 def test_a_log_is_replayed_with_its_own_actions_as_the_only_legal_ones():
-    log = {"obs": np.full((3, 2), 6.0), "action": [4, 2, 3], "reward": [0.0, 1, 2]}
+    log = {"obs": np.full((4, 2), 6.0), "action": [4, 2, 3, 0], "reward": [0.0, 1, 2, 3]}
     buffer = build(HC51, MaskedEnv(), demonstrations=log, n_steps=1).learn(40).replay_buffer
     batch = buffer.log._get_samples(np.arange(2))
     assert [mask.nonzero()[:, 1].tolist() for mask in (batch.legal, batch.next_legal)] == [[4, 2], [2, 3]]
@@ -121,6 +121,22 @@ def test_bad_masks_are_refused(masks, message):
     ):
         with pytest.raises(ValueError, match=message):
             call()
+
+
+@pytest.mark.parametrize("algo", [HC51, DTPPO])
+def test_masks_are_read_anew_whoever_resets_the_env(algo):
+    env = MaskedEnv(length=50)
+    model = build(algo, env).learn(32)
+    for reset in [env.reset, lambda: model.env.env_method("reset")] * 6:
+        reset()
+        model.learn(8, reset_num_timesteps=False)
+    assert env.n_illegal == 0
+
+
+def test_the_envs_wrappers_stay_as_they_are():
+    env = DummyVecEnv([MaskedEnv])
+    build(C51, env).learn(10).env.set_attr("reward", 5.0)
+    assert env.step(env.envs[0].legal.argmax()[None])[1] == 5
 
 
 def test_a_buffer_without_masks_is_refused():

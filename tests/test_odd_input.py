@@ -1,5 +1,6 @@
 """Unusual spaces, settings and wrappers give the right result, or an error that names the cause."""
 
+import copy
 import io
 import pickle
 import types
@@ -10,6 +11,7 @@ import pytest
 from gymnasium import spaces
 from stable_baselines3 import DQN, SAC
 from stable_baselines3.common.atari_wrappers import ClipRewardEnv, EpisodicLifeEnv
+from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv
 
@@ -145,6 +147,21 @@ def test_a_prefilled_model_can_be_pickled():
     model.env = None
     twin = pickle.loads(pickle.dumps(model))
     assert type(twin) is type(model) and twin.num_timesteps == 5
+
+
+def test_an_evaluation_on_the_training_env_itself_keeps_episodes_apart():
+    env = ToyEnv(length=20)
+    model = C51("MlpPolicy", env, **TINY).learn(4)
+    evaluate_policy(model, env, 1, warn=False)
+    assert model.learn(4, reset_num_timesteps=False).replay_buffer.continues[:7, 0].tolist() == [1, 1, 1, 0, 1, 1, 1]
+
+
+def test_a_gamma_that_is_set_later_counts_and_a_trained_model_can_be_copied():
+    model = C51("MlpPolicy", ToyEnv(), n_steps=1, **TINY)
+    model.gamma = 0.5
+    twin = copy.deepcopy(model.learn(8))
+    assert twin.learn(4, reset_num_timesteps=False).replay_buffer.sample(1).discounts.item() == 0.5
+    assert [len(each.env.get_attr("actions")[0]) for each in (model, twin)] == [8, 12]
 
 
 def test_a_reset_is_noticed_in_any_vec_env():

@@ -117,8 +117,13 @@ class Products(gym.Env):
         return self.stock, -float(cost), False, False, {}
 
 
+def newsvendor(obs: np.ndarray) -> np.ndarray:
+    """Base stock by the textbook: up to each product's critical fractile of three days' demand."""
+    return np.clip(np.array([9, 11, 16, 18]) - obs.sum(axis=0), 0, 10)
+
+
 def base_stock(obs: np.ndarray) -> np.ndarray:
-    """Order each product up to its own level. No change of one level by one unit does better."""
+    """Base stock with levels found by search: no change of one level by one unit does better."""
     return np.clip(np.array([7, 6, 12, 13]) - obs.sum(axis=0), 0, 10)
 
 

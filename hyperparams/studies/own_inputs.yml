@@ -32,6 +32,7 @@ methods:
   hc51-taxi: {<<: *ours, envs: [taxi], hyperparams: {heuristic: input_tasks.head_for_the_stand}}
   hc51-shop: {<<: *ours, envs: [shop], hyperparams: {heuristic: input_tasks.MostWorkRemaining}}
   hc51-products: {<<: *ours, envs: [products], hyperparams: {heuristic: input_tasks.base_stock}}
+  hc51-textbook: {<<: *ours, envs: [products], hyperparams: {heuristic: input_tasks.newsvendor}}
   dt-ppo: {algo: dt_ppo, conf_file: field/guided.yml, envs: [lander]}
   hdsac-limited: {algo: hdsac, conf_file: field/guided.yml, envs: [reactor], hyperparams: {max_departure: 0.7}}
 

@@ -96,8 +96,8 @@ class EpisodeReplayBuffer(GuidedReplayBuffer):
         returns = [candidates[0][1] for candidates in (self._lowest, self._highest) if candidates]
         if self.kept:
             returns += [self.kept[0].episode_return, self.kept[-1].episode_return]
-        returns = list(self._return_sizes.tame(returns))
-        return (min(returns), max(returns)) if returns else None
+        bound = self._return_sizes.bound
+        return (max(min(returns), -bound), min(max(returns), bound)) if returns else None
 
     def add(
         self, obs: Any, next_obs: Any, action: np.ndarray, reward: np.ndarray, done: np.ndarray, infos: list[dict[str, Any]]

@@ -20,6 +20,7 @@ class GuidedReplayMixin(WatchMixin, ReplayCheckpointMixin):
     best_fraction = 0.0
     novelty_bonus = 0.0
     _peak_reward = 0.0
+    _settings_passed: dict[str, Any] | None = None
     default_buffer_class: type[GuidedReplayBuffer] = GuidedReplayBuffer
 
     @staticmethod
@@ -60,10 +61,14 @@ class GuidedReplayMixin(WatchMixin, ReplayCheckpointMixin):
         self.replay_buffer_class, self.replay_buffer_kwargs, self.n_steps = buffer_class, self._buffer_settings(), 1
         super()._setup_model()
         self.replay_buffer_class, self.replay_buffer_kwargs, self.n_steps = given
+        self._settings_passed = self._buffer_settings()
 
     def _setup_learn(self, *args: Any, **kwargs: Any) -> Any:
         if isinstance(noise := self.action_noise, VectorizedActionNoise) and noise.n_envs != self.n_envs:
             self.action_noise = noise.base_noise  # it was saved with another number of envs
+        if isinstance(buffer := self.replay_buffer, GuidedReplayBuffer) and self._settings_passed != self._buffer_settings():
+            self._settings_passed = self._buffer_settings()  # someone has set model.gamma, say
+            vars(buffer).update(self._settings_passed)
         return super()._setup_learn(*args, **kwargs)
 
     def _on_reset(self) -> None:
@@ -85,20 +90,26 @@ class GuidedReplayMixin(WatchMixin, ReplayCheckpointMixin):
     def _rewards_have_shrunk(self) -> bool:
         """For a learner that fits a scale to the rewards, before it samples: whether that is out of date.
 
-        So it is once the buffer has overwritten rewards of twenty times the size of those that are left.
+        So it is once rewards of twenty times the size of the others have been overwritten, or have proved to be freaks.
         """
         buffer = self.replay_buffer
         if not isinstance(buffer, GuidedReplayBuffer) or isinstance(buffer, EpisodeReplayBuffer):
             return False
         peak = buffer.cap_freak_rewards().peak(buffer.gamma)
-        shrunk = buffer.full and 0 < peak < self._peak_reward / 20
-        self._peak_reward = peak if shrunk else max(peak, self._peak_reward)
+        # A model may know of rewards that the buffer it got on loading has yet to see.
+        shrunk = 0 < peak < (self._peak_reward if buffer.full else buffer.peak_reward) / 20
+        self._peak_reward, buffer.peak_reward = (
+            peak if shrunk else max(peak, old) for old in (self._peak_reward, buffer.peak_reward)
+        )
         return shrunk
 
     def _keep_pace_with_envs(self, gradient_steps: int | None, default_train_freq: bool) -> None:
         """SB3 counts ``train_freq`` in calls of all envs together, so by its default more envs would get fewer updates."""
         if gradient_steps is None and default_train_freq and self.env is not None:
             self.gradient_steps = self.n_envs
+
+    def _excluded_save_params(self) -> list[str]:
+        return [*super()._excluded_save_params(), "_settings_passed"]
 
     def _adopt_advice(self, buffer: GuidedReplayBuffer) -> None:
         """Make a loaded buffer's advice of the kind that this model learns from."""
@@ -129,7 +140,6 @@ class GuidedReplayMixin(WatchMixin, ReplayCheckpointMixin):
         if isinstance(loaded, GuidedReplayBuffer):
             vars(loaded).update(self._buffer_settings())
             loaded.interrupt_episodes()
-            loaded.extremes = None
             loaded.log = getattr(before, "log", None) or loaded.log
             if loaded.log:
                 loaded.log.device = self.device

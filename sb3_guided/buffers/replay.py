@@ -44,7 +44,7 @@ def _calling_model(method: Callable[..., Any]) -> Any:
 
 
 def _joined(own: Any, logged: Any) -> Any:
-    return None if own is None or logged is None else each(lambda *parts: th.cat(parts), own, logged)
+    return None if own is None else each(lambda *parts: th.cat(parts), own, logged)
 
 
 class GuidedReplayBuffer(NStepReplayBuffer):
@@ -67,6 +67,8 @@ class GuidedReplayBuffer(NStepReplayBuffer):
     illegal: np.ndarray | None = None
     #: Set by :meth:`cap_freak_rewards`.
     extremes: Extremes | None = None
+    #: The largest reward that was learned from, since a model last fitted its scale anew.
+    peak_reward = 0.0
 
     def __init__(
         self,
@@ -133,7 +135,7 @@ class GuidedReplayBuffer(NStepReplayBuffer):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A model that loads it discounts by its own ``gamma``."""
-        vars(self).update(state)
+        vars(self).update(state, extremes=None)
         if model := _calling_model(OffPolicyAlgorithm.load_replay_buffer):
             vars(self).update(
                 {name: model.replay_buffer_kwargs.get(name, getattr(model, name)) for name in ("gamma", "n_steps")}
@@ -209,11 +211,15 @@ class GuidedReplayBuffer(NStepReplayBuffer):
         if self.extremes:
             self.extremes.add(reward)
             if self.full and self.pos % max(self.buffer_size // 8, 1) == 0:  # the largest may have been overwritten
-                self.extremes = Extremes(self.rewards)
+                self.extremes = None
 
     def cap_freak_rewards(self) -> Extremes:
-        """From now on, sample rewards within the cap of :class:`Extremes`. The stored ones stay as they are."""
-        self.extremes = self.extremes or Extremes(self.rewards[: self.size()])
+        """Call it before sampling, to sample rewards within the cap of :class:`Extremes`. The stored ones stay as they are."""
+        if self.extremes is None or (self.log and self.log.extremes is not self.extremes):
+            buffers = [self, self.log] if self.log else [self]
+            self.extremes = buffers[-1].extremes = Extremes(
+                np.concatenate([one.rewards[: one.size()].ravel() for one in buffers])
+            )
         return self.extremes
 
     def attach_advice(self, advice: np.ndarray) -> None:
@@ -247,9 +253,18 @@ class GuidedReplayBuffer(NStepReplayBuffer):
             raise ValueError("The replay buffer is empty. Add transitions before sampling.")
         if self.log is None or batch_size * self.LOG_SHARE < 1:
             return self._sample_own(batch_size, env)
+        self.log.gamma, self.log.n_steps = self.gamma, self.n_steps
+        if self.illegal is not None and self.log.illegal is None:
+            self.log._mask_by_own_actions()
         n_logged = int(batch_size * self.LOG_SHARE)
         own, logged = self._sample_own(batch_size - n_logged, env), self.log._sample_own(n_logged, env)
         return GuidedSamples(*map(_joined, own, logged))
+
+    def _mask_by_own_actions(self) -> None:
+        """Of a log's actions, only those that were taken are known to be legal."""
+        assert self.advice is not None
+        following = np.roll(self.advice, -1, axis=0) & self.continues[..., None]
+        self.illegal = ~np.stack([self.advice, following], axis=2)
 
     def _sample_own(self, batch_size: int, env: VecNormalize | None) -> GuidedSamples:
         slots = self._draw_slots(batch_size)

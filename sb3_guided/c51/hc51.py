@@ -28,13 +28,14 @@ class HC51(GuidedQLearning, C51):
     :param heuristic: A function from an observation to advice, or any other form of the heuristic contract
     :param heuristic_kwargs: Arguments for a heuristic that is a class or a factory
     :param earn_trust: Copy the rule into the policy, and let returns decide how much the copy counts. If not, follow a fixed
-        schedule, which the last four parameters are for
+        schedule, which ``h_exploitation``, ``rho`` and ``guidance_fraction`` are for
     :param h_exploration: Whether exploring steps favour suggested actions (the paper's Algorithm 2)
     :param rho_max: The weight of each suggested action on such a step. Each other action has ``1 - rho_max``
     :param h_exploitation: How greedy steps lean towards suggested actions: by ``"shift"`` (Algorithm 3),
         by ``"product"`` (Algorithm 4), or not at all
     :param rho: What the product tilts by, one value per atom. By default a sigmoid centred at 0.8 of the support
-    :param distillation: The strength of a loss that moves the advice into the network. 0 turns it off
+    :param distillation: The strength of a loss that moves the advice into the network. 0 turns it off.
+        In a race it lasts only while the rule finds rewards that the learner does not
     :param guidance_fraction: The share of the run over which the guidance weight falls from 1 to 0. The weight scales
         distillation and H-Exploitation. With ``None`` it equals epsilon, as in the paper
     """
@@ -42,7 +43,7 @@ class HC51(GuidedQLearning, C51):
     #: The distillation loss sees action values, as shares of the support's width, through a softmax of this temperature.
     TEMPERATURE = 0.05
     default_exploration_fraction = 0.2
-    schedule_defaults: ClassVar[dict[str, Any]] = {"h_exploitation": None, "distillation": 2.0, "guidance_fraction": 0.3}
+    schedule_defaults: ClassVar[dict[str, Any]] = {"h_exploitation": None, "guidance_fraction": 0.3}
 
     def __init__(
         self,
@@ -129,13 +130,13 @@ class HC51(GuidedQLearning, C51):
         return super()._exploit(product(probs, suggested, self.guidance_weight, self._rho))
 
     def _loss_weights(self) -> dict[str, Any]:
-        strength = 0.0 if self.earn_trust else self.distillation * self.guidance_weight
+        strength = self.distillation * self._pull_weight
         # The mean's loss would drown out distillation, so it waits until that has faded.
         return {"mean": 0.0 if strength else self.mean_loss, "distillation": strength}
 
     def _loss(self, batch: Any, logits: th.Tensor, weights: dict[str, Any]) -> th.Tensor:
         loss = super()._loss(batch, logits, weights)
-        if getattr(batch, "advice", None) is None or self.earn_trust or not self.updates.might(weights["distillation"]):
+        if getattr(batch, "advice", None) is None or not self.updates.might(weights["distillation"]):
             return loss
         preferences = forbid(expectation(logits.softmax(dim=-1), self._preference_atoms), batch.legal)
         imitation = distillation_loss(self.choices.split(preferences), self.choices.split(batch.advice, False))

@@ -2,21 +2,11 @@
 
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecEnvWrapper
 
+from sb3_guided.common.taps import FinalMasks
 from sb3_guided.heuristics.masks import legal_actions
-
-
-class _FinalMasks(gym.Wrapper[Any, Any, Any, Any]):
-    """Keeps the masks of a state in which the time ran out, since a ``VecEnv`` resets before anyone can ask."""
-
-    def step(self, action: Any) -> Any:
-        obs, reward, terminated, truncated, info = self.env.step(action)
-        if truncated and not terminated:
-            info = info | {"final_action_masks": np.array(self.env.get_wrapper_attr("action_masks")(), dtype=bool).ravel()}
-        return obs, reward, terminated, truncated, info
 
 
 class Masks:
@@ -24,8 +14,8 @@ class Masks:
 
     def __init__(self, env: VecEnv):
         self.env, inner = env, env.unwrapped
-        if isinstance(inner, DummyVecEnv):
-            inner.envs = [each if isinstance(each, _FinalMasks) else _FinalMasks(each) for each in inner.envs]
+        for each in inner.envs if isinstance(inner, DummyVecEnv) else ():
+            FinalMasks.on(each, "step")
         #: What is legal now; and what was before the last step, and after it. That is nothing where it is not known.
         self.legal = self.before = self.after = legal_actions(env)
 

@@ -13,6 +13,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecTransposeImage, is_vecen
 
 from sb3_guided.common.checks import check_action_kind, refuse_dropped_rewards
 from sb3_guided.common.masks import Masks
+from sb3_guided.common.taps import Resets
 from sb3_guided.functional.observations import each
 from sb3_guided.heuristics.masks import has_masks
 
@@ -27,17 +28,6 @@ def _not_finite(obs: Any, name: str = "obs") -> str | None:
     return f"{name}{list(where[1:])} = {obs[where]}"
 
 
-class _CountedReset:
-    """Takes the place of a ``VecEnv``'s ``reset``, since nothing else in that interface shows that it was called."""
-
-    def __init__(self, reset: Callable[..., Any]):
-        self.reset, self.n_calls = reset, 0
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        self.n_calls += 1
-        return self.reset(*args, **kwargs)
-
-
 class EnvWatch:
     """Call :meth:`check` after each step, before anything learns from it. The envs must have just been reset."""
 
@@ -46,9 +36,7 @@ class EnvWatch:
         #: Whether the envs may be elsewhere than the algorithm thinks, as when a callback has stopped training.
         self.lost_track = False
         self._statistics: list[tuple[Any, dict[str, Any]]] = []
-        inner: Any = env.unwrapped
-        self._resets = inner.reset = inner.reset if isinstance(inner.reset, _CountedReset) else _CountedReset(inner.reset)
-        self._n_resets = self._resets.n_calls
+        self._resets = Resets(env)
         self.masks: Masks | None = None
         self.check(obs, np.zeros(0), np.zeros(0, dtype=bool), [])
         self.masks = Masks(env) if has_masks(env) else None
@@ -76,7 +64,7 @@ class EnvWatch:
             moments = normalizer.obs_rms if normalizer.norm_obs else {}
             owners = [normalizer.ret_rms, *(moments.values() if isinstance(moments, dict) else [moments])]
             self._statistics = [(owner, dict(vars(owner))) for owner in owners]
-        self.lost_track |= self._resets.n_calls != self._n_resets
+        self.lost_track |= self._resets.happened
         if self.masks:
             self.masks.note_step(dones, infos, self.lost_track)
         return rewards
@@ -90,7 +78,7 @@ class EnvWatch:
 
     def is_in_step(self, env: VecEnv | None) -> bool:
         """Whether these are the same envs, and nobody has reset them since the last check, to evaluate on them, say."""
-        return env is self.env and not self.lost_track and self._resets.n_calls == self._n_resets
+        return env is self.env and not self.lost_track and not self._resets.happened
 
 
 def reset_envs(model: BaseAlgorithm) -> None:
@@ -175,6 +163,9 @@ class WatchMixin(BaseAlgorithm):
             self.actions_were_masked = has_masks(self.env)
             self.images_were_transposed = is_vecenv_wrapped(self.env, VecTransposeImage)
         super().save(*args, **kwargs)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_callback": None}  # it holds the modules that SB3 showed it
 
     def _excluded_save_params(self) -> list[str]:
         return [*super()._excluded_save_params(), "_watch", "_callback"]

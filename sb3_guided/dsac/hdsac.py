@@ -26,7 +26,7 @@ class HDSAC(GuidedAlgorithm, DSAC):
     :param guided_acting: The heuristic plays the warm-up, and then a share of the steps that equals the guidance weight
     :param advice_noise: The standard deviation of the noise on those steps, for actions scaled to [-1, 1]
     :param distillation: The strength of a pull of the actor towards the advice, relative to the critics' pull.
-        In a race it lasts 3,000 steps, and only if the rule beats an untrained actor
+        In a race it lasts only while the rule finds rewards that the actor does not
     :param blend: Mix the advice into the actor's mean by the guidance weight (the paper's Algorithm 5).
         Such an actor learns a correction to the advice and needs all of it, so this turns ``earn_trust`` off
     :param guidance_fraction: The share of the run over which the guidance weight falls from 1 to its final value
@@ -114,11 +114,7 @@ class HDSAC(GuidedAlgorithm, DSAC):
         return blend(mean, advice[:, :-1], advice[:, -1:] * weight)
 
     def _loss_weights(self) -> dict[str, Any]:
-        return {
-            "blend": self.guidance_weight,
-            "distillation": self.distillation
-            * (self.guide.race.need if self.earn_trust else self.guidance_weight),
-        }
+        return {"blend": self.guidance_weight, "distillation": self.distillation * self._pull_weight}
 
     def _actor_loss(
         self, batch: Any, mean: th.Tensor, log_std: th.Tensor, noise: th.Tensor, weights: dict[str, Any]

@@ -13,10 +13,23 @@ from sb3_guided.functional.choices import Choices
 
 def simplify_distribution(policy: Any) -> None:
     """Give an ``ActorCriticPolicy`` one of these. Its ``Box`` actions are then in [-1, 1] until ``predict`` unscales them."""
-    if isinstance(policy.action_space, spaces.Box):
-        policy.action_dist, policy._squash_output = PlainGaussian(policy.action_dist.action_dim), True
-    else:
+    if not isinstance(policy.action_space, spaces.Box):
         policy.action_dist = BiasedCategorical(policy.action_space)
+    elif not policy.squash_output:
+        policy.action_dist, policy._squash_output = PlainGaussian(policy.action_dist.action_dim), True
+        policy.register_buffer("in_unit_range", th.ones((), device=policy.device))
+        policy.register_load_state_dict_pre_hook(_convert_stock_weights)
+
+
+def _convert_stock_weights(policy: Any, weights: dict[str, th.Tensor], prefix: str, *_: Any) -> None:
+    """Those of SB3's own PPO give actions in the env's units."""
+    if f"{prefix}in_unit_range" in weights or f"{prefix}action_net.bias" not in weights:
+        return
+    matrix, bias, log_std = (f"{prefix}{name}" for name in ("action_net.weight", "action_net.bias", "log_std"))
+    low, high = (weights[bias].new_tensor(bound.ravel()) for bound in (policy.action_space.low, policy.action_space.high))
+    radius = (high - low) / 2
+    weights[matrix], weights[bias] = weights[matrix] / radius[:, None], (weights[bias] - low) / radius - 1
+    weights[log_std], weights[f"{prefix}in_unit_range"] = weights[log_std] - radius.log(), policy.in_unit_range
 
 
 class BiasedCategorical(distributions.CategoricalDistribution):

@@ -38,7 +38,8 @@ class DTDQN(UtilityMixin, GuidedQLearning, GuidedReplayMixin, QLearner):
     with their defaults.
 
     :param distillation: The strength of a pull of the Q-values' order towards the prior, relative to the TD error's pull.
-        With 0 the prior only affects acting, as in the paper
+        With 0 the prior only affects acting, as in the paper. In a race it lasts only while the rule finds rewards that
+        the learner does not
     """
 
     #: Distillation sees Q-values through a softmax whose temperature is this share of their typical size.
@@ -57,7 +58,6 @@ class DTDQN(UtilityMixin, GuidedQLearning, GuidedReplayMixin, QLearner):
         "temperature": 0.5,
         "prior_floor": 0.01,
         "guidance_fraction": 0.8,
-        "distillation": 10.0,
     }
 
     def __init__(
@@ -107,7 +107,7 @@ class DTDQN(UtilityMixin, GuidedQLearning, GuidedReplayMixin, QLearner):
         return self.guide.advice if self.guide.racing else self._prior
 
     def _loss_weights(self) -> dict[str, Any]:
-        return {"distillation": self.distillation * self.guidance_weight}
+        return {"distillation": self.distillation * self._pull_weight}
 
     def _loss(self, batch: Any, values: th.Tensor, weights: dict[str, Any]) -> th.Tensor:
         """DQN's loss, and the pull towards the prior."""
@@ -116,7 +116,7 @@ class DTDQN(UtilityMixin, GuidedQLearning, GuidedReplayMixin, QLearner):
             target = batch.rewards + self._discounts(batch) * next_values.amax(dim=1, keepdim=True)
         taken = values.gather(1, batch.actions.long())
         loss = th.nn.functional.smooth_l1_loss(taken, target, reduction="none").squeeze(1)
-        if getattr(batch, "advice", None) is None or self.earn_trust or not self.updates.might(weights["distillation"]):
+        if getattr(batch, "advice", None) is None or not self.updates.might(weights["distillation"]):
             return loss
         with th.no_grad():
             temperature = self.TEMPERATURE * values.abs().mean() + 1e-9

@@ -65,15 +65,9 @@ class DTPPO(UtilityMixin, CheckpointMixin, BiasedPPO):
 
     def _setup_model(self) -> None:
         super()._setup_model()
-        if not isinstance(space := self.action_space, spaces.Box):
-            return
-        if not self.earn_trust:
+        if isinstance(self.action_space, spaces.Box) and not self.earn_trust:
             raise ValueError(
                 "The fixed schedule is for discrete actions. With a Box, leave out earn_trust and guidance_fraction."
-            )
-        if self._n_updates and not self.clock.steps and not ((space.low == -1) & (space.high == 1)).all():
-            raise ValueError(
-                "A stock PPO acts in the env's units, and DTPPO in [-1, 1]. Pass that agent as heuristic= instead."
             )
 
     def _bias(self, logits: np.ndarray) -> np.ndarray:

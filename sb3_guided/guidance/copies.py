@@ -78,8 +78,10 @@ class DiscreteCopy(RuleCopy):
 
     def logits(self, obs: Any, legal: th.Tensor | None) -> th.Tensor:
         """Those of each part's choices, and last that of no advice on it, ``(batch, n_parts, width + 1)``."""
-        choices = Choices.of(self.action_space)
-        advised, silent = self(obs).split([choices.n, choices.n_parts], dim=1)
+        choices, outputs = Choices.of(self.action_space), self(obs)
+        if choices.n_parts == 1 and legal is None:
+            return outputs.unsqueeze(1)
+        advised, silent = outputs.split([choices.n, choices.n_parts], dim=1)
         return th.cat([choices.split(forbid(advised, legal)), silent.unsqueeze(-1)], dim=-1)
 
     def loss(self, obs: Any, advice: th.Tensor) -> th.Tensor:
@@ -198,6 +200,7 @@ class GuidedPolicy(ScalingPolicy):
         actions = self._predict(obs, *args, **kwargs)
         return actions, *self.evaluate_actions(obs, actions)[:2]
 
+    @th.inference_mode()
     def predict(
         self,
         observation: np.ndarray | dict[str, np.ndarray],
@@ -208,12 +211,15 @@ class GuidedPolicy(ScalingPolicy):
     ) -> tuple[np.ndarray, tuple[np.ndarray, ...] | None]:
         """:param action_masks: Which actions are legal for each observation"""
         if action_masks is None:
-            return super().predict(observation, state, episode_start, deterministic)
+            actions, state = super().predict(observation, state, episode_start, deterministic)
+            return actions.astype(self.action_space.dtype) if isinstance(
+                self.action_space, spaces.MultiDiscrete
+            ) else actions, state
         self.set_training_mode(False)
         obs, is_batch = self.obs_to_tensor(observation)
         legal = read_masks(action_masks, self.action_space, len(next(iter(obs.values())) if isinstance(obs, dict) else obs))
-        with th.no_grad():
-            actions = self._predict(obs, deterministic, th.as_tensor(legal, device=self.device)).cpu().numpy()
+        actions = self._predict(obs, deterministic, th.as_tensor(legal, device=self.device)).cpu().numpy()
+        actions = actions.astype(self.action_space.dtype)
         return actions if is_batch else actions.squeeze(axis=0), state
 
     def own_action(self, obs: Any, deterministic: bool) -> th.Tensor:

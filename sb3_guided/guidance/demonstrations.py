@@ -43,11 +43,8 @@ def as_advice(log: Log, space: Any) -> np.ndarray:
     return choices.mark(choices.indices(log.actions))
 
 
-def as_buffer(log: Log, like: GuidedReplayBuffer, masked: bool) -> GuidedReplayBuffer | None:
-    """The transitions. An episode's last step is one only if it terminated, as a log has no observation after it.
-
-    :param masked: Whether some actions are illegal. Of those in a log, only the ones that were taken are known not to be
-    """
+def as_buffer(log: Log, like: GuidedReplayBuffer) -> GuidedReplayBuffer | None:
+    """The transitions. An episode's last step is one only if it terminated, as a log has no observation after it."""
     kept = (~log.ends | log.terminated).nonzero()[0]
     if log.rewards is None or not len(kept):
         return None
@@ -60,6 +57,4 @@ def as_buffer(log: Log, like: GuidedReplayBuffer, masked: bool) -> GuidedReplayB
     buffer.rewards[:, 0], buffer.dones[:, 0] = log.rewards[kept], log.terminated[kept]
     buffer.continues[:-1, 0] = (np.diff(kept) == 1) & ~log.ends[kept[:-1]]
     buffer.advice, buffer.full = advice[kept, None], True
-    if masked:
-        buffer.illegal = ~np.stack([advice[kept], advice[following]], axis=1)[:, None]
     return buffer

@@ -11,6 +11,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import obs_as_tensor
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize, unwrap_vec_normalize
 
+from sb3_guided.common.masks import VecShowMasks
 from sb3_guided.functional.choices import Choices
 from sb3_guided.guidance.consultation import Consultation
 from sb3_guided.guidance.copies import BoxCopy, DiscreteCopy, GuidedPolicy
@@ -142,7 +143,8 @@ class Guide:
     def teach(self, env: VecEnv, obs: Any, advice: np.ndarray, typical: np.ndarray, legal: np.ndarray | None = None) -> None:
         """Have the copy learn from the advice on what ``env`` returned last. See :meth:`Tutor.add`."""
         assert self.record is not None
-        normalizer = env if isinstance(env, VecNormalize) else None
+        outer = env.venv if isinstance(env, VecShowMasks) else env
+        normalizer = outer if isinstance(outer, VecNormalize) else None
         advice = advice if legal is None else np.where(legal, advice, np.int8(-1))
         if self.record.from_logs:  # the copy has nothing to learn from itself
             self.tutor.watch(obs, advice)

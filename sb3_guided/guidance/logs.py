@@ -57,7 +57,7 @@ def read_log(source: Any, observation_space: Any, action_space: Any, columns: Ma
         raise ValueError(f"demonstration_columns has {sorted(unknown)}. Its keys are obs, action, {', '.join(OPTIONAL)}.")
     names = {_plain(role): [name] if isinstance(name, str) else list(name) for role, name in (columns or {}).items()}
     if isinstance(source, str) and source.startswith(MINARI):
-        source = _load_minari(source.removeprefix(MINARI))
+        source = load_minari(source.removeprefix(MINARI))
     if isinstance(source, (str, Path)):
         source = _open(Path(source), names.get("action", ["action_0", "action"]))
     if isinstance(source, ReplayBuffer):
@@ -132,7 +132,7 @@ def _from_buffer(buffer: Any, space: Any) -> dict[str, Any]:
     return steps | {"terminated": ends & ~timeouts, "truncated": timeouts | (cut & ~ends)}
 
 
-def _load_minari(dataset_id: str) -> Any:
+def load_minari(dataset_id: str) -> Any:
     try:
         import minari
     except ImportError:

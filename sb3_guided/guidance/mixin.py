@@ -23,7 +23,6 @@ from sb3_guided.guidance.saved_heuristic import PYTHON, is_same, pickle_small, p
 from sb3_guided.guidance.verdict import Verdict
 from sb3_guided.guidance.window import Window
 from sb3_guided.heuristics import Advisor, Heuristic, HeuristicError, batched
-from sb3_guided.heuristics.masks import has_masks
 
 SelfGuided = TypeVar("SelfGuided", bound="GuidedAlgorithm")
 
@@ -217,7 +216,7 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
         if self.guide.study(self._log, self.env) and self._n_updates == 0:
             self.policy.observe(self._log.obs)
         if type(buffer := getattr(self, "replay_buffer", None)) is getattr(self, "default_buffer_class", None):
-            buffer.log = as_buffer(self._log, buffer, has_masks(self.env))  # type: ignore[union-attr, arg-type]
+            buffer.log = as_buffer(self._log, buffer)  # type: ignore[union-attr, arg-type]
 
     def _setup_learn(self, *args: Any, **kwargs: Any) -> Any:
         just_ran_out = self.clock.length <= self.clock.steps < 2 * self.clock.length
@@ -247,6 +246,13 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
     def _update_schedules(self) -> None:
         super()._update_schedules()
         self.guidance_weight = self._record.race.level if self.earn_trust and self._record else self._scheduled_weight()
+
+    @property
+    def _pull_weight(self) -> float:
+        """How much of its ``distillation`` towards the advice the learner gets."""
+        if not self.earn_trust:
+            return self.guidance_weight
+        return float(self._record.race.need) if self._record else 0.0
 
     def _scheduled_weight(self) -> float:
         """The guidance weight under ``earn_trust=False``."""

@@ -21,7 +21,6 @@ from sb3_guided.guidance.demonstrations import as_buffer, fit_normalizer, read_f
 from sb3_guided.guidance.mixin import GuidedAlgorithm
 from sb3_guided.heuristics import Advisor, Heuristic
 from sb3_guided.heuristics.advice import act_on, storable
-from sb3_guided.heuristics.masks import has_masks
 
 Model = TypeVar("Model", bound=OffPolicyAlgorithm)
 
@@ -83,7 +82,7 @@ def add_log(model: Model, source: Any, columns: dict[str, Any] | None) -> Model:
     if not isinstance(buffer, GuidedReplayBuffer) or isinstance(buffer, EpisodeReplayBuffer):
         raise ValueError(f"A {type(buffer).__name__} cannot replay a log. Leave replay_buffer_class out.")
     log = read_for(env, source, columns)
-    if (transitions := as_buffer(log, buffer, has_masks(env))) is None:
+    if (transitions := as_buffer(log, buffer)) is None:
         raise ValueError(
             f"{type(model).__name__} learns from a log's rewards, and this one has none. Add a column reward, or pass the log "
             "to a guided algorithm, which copies its actions."

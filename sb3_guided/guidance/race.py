@@ -50,6 +50,8 @@ class Race:
 
     #: For how many steps that is counted on.
     CHARGED_STEPS = 5000
+    #: After finding a reward in this many stints, the learner is no longer led.
+    FINDS = 40
 
     def __init__(self, deployed: int = COPY):
         self.deployed = deployed
@@ -60,7 +62,8 @@ class Race:
         self.start_over()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"_sizes": Extremes(), "_second_ended": 0.0, "_guidance_paid": False} | state)
+        self.start_over()  # for whatever an older record lacks
+        vars(self).update(state)
 
     def start_over(self, endless: bool | None = None) -> None:
         #: Whether episodes are too long to wait for. It is ``None`` until the first stint has ended.
@@ -79,7 +82,8 @@ class Race:
         #: Of each player's faded record: the number of stints, their mean and variance, and the share that scored nothing.
         self._weights, self._means, self._variances, self._blanks = np.zeros((4, RULE + 1))
         self._sizes = Extremes()
-        self._second_ended, self._guidance_paid = 0.0, False
+        #: How many steps the first two stints took; and in how many stints each player has found a reward.
+        self._second_ended, self._finds = 0.0, np.zeros(RULE + 1)
         self._recent: deque[float] = deque(maxlen=20)
         self._lowest, self._highest, self._noise, self._first = math.inf, -math.inf, 0.0, 0.0
 
@@ -104,8 +108,13 @@ class Race:
 
     @property
     def need(self) -> float:
-        """The share of its stints in which the learner alone finds no reward, if the rule has led to one."""
-        return float(self._blanks[FREE]) if self._guidance_paid else 0.0
+        """From 0 to 1, how much the learner needs to be led to rewards.
+
+        It does if the rule finds some, and it finds none in most stints; and less with each that it has found.
+        """
+        return (
+            max(2 * self._blanks[FREE] - 1, 0) * max(1 - self._finds[FREE] / self.FINDS, 0) * self._finds[[COPY, RULE]].any()
+        )
 
     def add(self, turn: Turn, score: float, length: int) -> None:
         """Take in a finished stint."""
@@ -121,7 +130,9 @@ class Race:
         elif turn.exam:
             self.exam_returns[player].append(score)
         self._sizes.add(score)
-        score = max(float(self._sizes.tame(score)), self._floor())
+        if abs(score) > (bound := self._sizes.bound):  # unless the rule's own returns are as large, this is a freak
+            bound = max(bound, 2 * abs(float(np.median(self.rule_returns or 0))))
+        score = max(min(score, bound), -bound, self._floor())
         self._first = self._first if self._recent else score
         self._recent.append(score)
         if len(self._recent) == 2:
@@ -138,7 +149,7 @@ class Race:
         self._means[player] += share * error
         self._variances[player] = (1 - share) * (self._variances[player] + share * error**2)
         self._blanks[player] += share * ((score == self._blank) - self._blanks[player])
-        self._guidance_paid |= player != FREE and score > self._blank
+        self._finds[player] += score > self._blank
         if opening and self._weights[[RULE, FREE]].all() and self._means[RULE] > self._means[FREE]:
             self.led_at = self.steps.sum()
         if not self.tied:
@@ -202,7 +213,11 @@ class Race:
             if not self._started[player]:
                 return Turn(player)
         if self.tied or not self._weights[[RULE, FREE]].all():
-            shares = self.CHARGED_SHARES if self.tied and self._first and self.steps.sum() < self.CHARGED_STEPS else self.UNPAID_SHARES
+            shares = (
+                self.CHARGED_SHARES
+                if self.tied and self._first and self.steps.sum() < self.CHARGED_STEPS
+                else self.UNPAID_SHARES
+            )
             # Stints that are still running count as steps, or many envs would all get the same player.
             return Turn(int((shares * (self.steps.sum() + self._started.sum() + 1) - self.steps - self._started).argmax()))
         # A stint that is still running is taken to be of the usual length.
@@ -211,11 +226,19 @@ class Race:
         luck = self._rng.standard_normal(FREE + 1) / np.sqrt(self._weights[: FREE + 1] + 0.02)
         draws = self._estimates()[: FREE + 1] + self._noise * (luck + self.TILT * RUNGS)
         # A learner that hardly ever finds a reward alone has more to gain from guided episodes.
-        lost = self._blanks[FREE] > 0.8 and self._rng.random() < (0.75 if self._means[FREE] < self._means[self._weights > 0].max() else 0.5)
+        lost = self._blanks[FREE] > 0.8 and self._rng.random() < (
+            0.75 if self._means[FREE] < self._means[self._weights > 0].max() else 0.5
+        )
         pick = int(draws[: FREE if lost else None].argmax())
         if self.deployed > COPY and self._means[RULE] > self._means[self.deployed] and self._rng.random() < 0.5:
             pick = COPY  # its record may be from before it had learned the rule
-        players = [pick if lost else FREE, pick if lost and self.deployed == FREE else min(self.deployed + 1, FREE), pick, self.deployed, RULE]
+        players = [
+            pick if lost else FREE,
+            pick if lost and self.deployed == FREE else min(self.deployed + 1, FREE),
+            pick,
+            self.deployed,
+            RULE,
+        ]
         # Exploration costs the learner alone the most, so it challenges a tighter rung without any.
         challenges = role in (1, 2) and self.deployed < players[role] == FREE
         return Turn(players[role], exam=role == 3 or challenges, role=role)

@@ -13,7 +13,12 @@ from sb3_guided.functional.choices import CHOICE_SPACES, Choices
 def has_masks(env: gym.Env[Any, Any] | VecEnv) -> bool:
     if not isinstance(env.action_space, CHOICE_SPACES):
         return False
-    return env.has_attr("action_masks") if isinstance(env, VecEnv) else env.has_wrapper_attr("action_masks")
+    if not (env.has_attr("action_masks") if isinstance(env, VecEnv) else env.has_wrapper_attr("action_masks")):
+        return False
+    reachable = [env] if isinstance(env, gym.Env) else getattr(env.unwrapped, "envs", [])
+    if not all(callable(each.get_wrapper_attr("action_masks")) for each in reachable):
+        raise ValueError("The env's action_masks is no method. Make it one that returns the current masks, or rename it.")
+    return True
 
 
 def legal_actions(env: gym.Env[Any, Any] | VecEnv) -> np.ndarray:

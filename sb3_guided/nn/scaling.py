@@ -17,7 +17,7 @@ class Scaler(nn.Module):
     #: No entry goes further from 0 than this, however rarely it differs from its usual value.
     LIMIT = 10.0
     #: The statistics take a reading to be at most this many deviations from the mean.
-    FREAK = 100.0
+    FREAK, N_FIRST = 100.0, 100
 
     n_seen: th.Tensor
     mean: th.Tensor
@@ -28,6 +28,7 @@ class Scaler(nn.Module):
 
     def __init__(self, size: int):
         super().__init__()
+        self._first_rows: list[th.Tensor] = []
         self.register_buffer("n_seen", th.zeros(()))
         for name, value in {"mean": 0.0, "variance": 0.0, "is_bit": 1.0, "shift": 0.0, "factor": 1.0}.items():
             self.register_buffer(name, th.full((size,), value))
@@ -35,14 +36,25 @@ class Scaler(nn.Module):
     def forward(self, obs: th.Tensor) -> th.Tensor:
         return ((obs.flatten(1) - self.shift) * self.factor).clamp(-self.LIMIT, self.LIMIT)
 
+    def _without_freaks(self, rows: th.Tensor) -> th.Tensor:
+        """One freak reading must not flatten an entry for good. A real change of scale gets through within a few batches."""
+        if self.n_seen >= self.N_FIRST:
+            self._first_rows.clear()
+            reach = (self.FREAK * self.variance.sqrt()).maximum(2 * self.is_bit).where(self.variance > 0, th.inf)
+            return rows.clamp(self.mean - reach, self.mean + reach)
+        # Until there are statistics to judge by, they start over with each batch, and rows are judged by each other.
+        self._first_rows.append(rows)
+        self.n_seen.zero_()
+        self.is_bit.fill_(1)
+        if len(rows := th.cat(self._first_rows)) < 20:
+            return rows
+        low, high = (rows.topk(3, dim=0, largest=largest).values[-1] for largest in (False, True))
+        reach = (self.FREAK / 4 * (high - low)).where(high > low, th.inf)
+        return rows.clamp(low - reach, high + reach)
+
     def observe(self, obs: th.Tensor) -> None:
         """Merge a batch into the statistics (Chan, Golub and LeVeque, 1979)."""
-        rows = obs.flatten(1).float()
-        # One freak reading must not flatten an entry for good. A real change of scale gets through within a few batches.
-        reach = th.where(
-            (self.variance > 0) & (self.is_bit == 0) & (self.n_seen >= 100), self.FREAK * self.variance.sqrt(), th.inf
-        )
-        rows = rows.clamp(self.mean - reach, self.mean + reach)
+        rows = self._without_freaks(obs.flatten(1).float().clamp(-1e15, 1e15))  # their squares have to be finite
         share = len(rows) / self.n_seen.add_(len(rows))
         variance, mean = th.var_mean(rows, dim=0, correction=0)
         self.variance.lerp_(variance + (1 - share) * (mean - self.mean).square(), share)
@@ -104,6 +116,18 @@ class Scaling(nn.Module):
 
 class ScalingPolicy(Scaling, BasePolicy):
     """Weights decide: after ``load_state_dict`` it scales if, and only if, the policy that they came from did."""
+
+    @property
+    def device(self) -> th.device:
+        """As in SB3, which asks on each ``predict``, and takes several times as long to find a parameter."""
+        modules: list[Any] = [self]
+        while modules:
+            module = modules.pop()
+            for parameter in module._parameters.values():
+                if parameter is not None:
+                    return parameter.device
+            modules += [child for child in module._modules.values() if child is not None]
+        return super().device
 
     def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **kwargs: Any) -> Any:
         apart = tuple(f"{name}." for name, child in self.named_children() if isinstance(child, Scaling))

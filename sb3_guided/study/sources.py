@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from sb3_guided.guidance.logs import MINARI
+from sb3_guided.guidance.logs import MINARI, load_minari, read_log
 
 
 def own_modules(roots: list[Path]) -> dict[str, Path]:
@@ -22,8 +22,12 @@ def own_modules(roots: list[Path]) -> dict[str, Path]:
 
 def digest_of_logs(demonstrations: object) -> str:
     """A run is out of date once the file that it learns from has changed."""
-    is_file = isinstance(demonstrations, str) and not demonstrations.startswith(MINARI)
-    return hashlib.sha256(Path(str(demonstrations)).read_bytes()).hexdigest() if is_file else ""
+    if not isinstance(demonstrations, str):
+        return ""
+    if not demonstrations.startswith(MINARI):
+        return hashlib.sha256(Path(demonstrations).read_bytes()).hexdigest()
+    dataset = load_minari(demonstrations.removeprefix(MINARI))
+    return str(read_log(dataset, dataset.observation_space, dataset.action_space).digest)
 
 
 def digest(settings: str, sources: dict[str, Path]) -> str:

@@ -99,3 +99,13 @@ def test_one_freak_return_does_not_hold_a_rung_in_place():
     race, _ = play([5, 4, 2, 1, 5], 40)
     race.add(Turn(FREE), 1e9, 50)
     assert play([5, 4, 2, 1, 5], 40, race=race)[1][-1] == COPY
+
+
+@pytest.mark.parametrize("blank", [0, -100])
+def test_the_learner_is_led_only_while_the_rule_finds_rewards_that_it_does_not(blank):
+    race, _ = play([blank] * 5, 30, noise=0)
+    assert race.need == 0
+    play(blank + np.array([1, 1, 1, 0, 1]), 30, noise=0, race=race)
+    assert race.need > 0.9
+    play([blank + 1] * 5, 150, noise=0, race=race)
+    assert race.need == 0 and play([5, 4, 3, 1, 5], 30)[0].need == 0
