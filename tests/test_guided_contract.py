@@ -145,8 +145,8 @@ def test_a_rule_that_uses_what_the_policy_cannot_see_is_reported(algo, capsys):
 def test_a_fixed_schedule_has_no_verdict_and_a_race_has_no_schedule():
     with pytest.raises(ValueError, match="earn_trust=True"):
         make(HC51, earn_trust=False).verdict()
-    with pytest.warns(UserWarning, match="distillation: only the fixed schedule"):
-        assert make(HC51, distillation=0.5).verdict().outcome == "too early"
+    with pytest.warns(UserWarning, match="guidance_fraction: only the fixed schedule"):
+        assert make(HC51, guidance_fraction=0.5).verdict().outcome == "too early"
 
 
 @every
@@ -323,11 +323,9 @@ def test_a_class_that_is_passed_again_keeps_its_arguments_and_a_new_rule_replace
 
 @every
 def test_the_wrong_kind_of_action_space_names_the_right_algorithm(algo):
-    other, remedy = (HC51, "HC51") if algo in (HDSAC, DTSAC) else (HDSAC, "HDSAC")
-    with pytest.raises(ValueError, match=remedy):
-        make(algo, Quiz(other))
-    with pytest.raises(ValueError, match="MultiDiscrete"):
-        make(algo, ToyEnv(action_space=spaces.MultiDiscrete([2, 2])))
+    unfit = {DTDQN: spaces.MultiDiscrete([2, 2]), HC51: spaces.Box(0, 1, (1,)), DTPPO: spaces.Tuple([spaces.Discrete(2)])}
+    with pytest.raises(ValueError, match=r"For a Box use HDSAC.* MultiDiscrete or MultiBinary ones use HC51"):
+        make(algo, ToyEnv(action_space=unfit.get(algo, spaces.Discrete(2))))
 
 
 @pytest.mark.parametrize("algo", [HC51, DTPPO, DTDQN])

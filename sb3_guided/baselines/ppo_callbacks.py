@@ -13,7 +13,7 @@ from stable_baselines3.common.utils import obs_as_tensor
 
 from sb3_guided.guidance.consultation import Consultation
 from sb3_guided.heuristics import Advisor, Heuristic
-from sb3_guided.heuristics.advice import follow
+from sb3_guided.heuristics.advice import act_on
 from sb3_guided.heuristics.forms import import_path
 
 
@@ -88,7 +88,7 @@ class BehaviourCloning(BaseCallback):
         seen, taken, n_ended = list[Any](), [], 0
         while n_ended < self.n_episodes:
             seen.append(obs)
-            taken.append(np.array([follow(row, advisor.action_space, rng) for row in consultation.ask(obs)]))
+            taken.append(act_on(consultation.ask(obs), advisor.action_space, rng))
             obs, _, dones, infos = env.step(taken[-1])  # type: ignore[assignment]
             consultation.note_step(dones, infos)
             n_ended += int(dones.sum())

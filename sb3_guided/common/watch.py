@@ -119,6 +119,7 @@ class WatchMixin(BaseAlgorithm):
         assert self.env is not None
         self._watch = None  # also if the first observation is refused
         self._watch = EnvWatch(self.env, self._last_obs)
+        self.actions_were_masked = self._watch.masks is not None  # for whoever exports a checkpoint
         self._on_reset()
 
     def _reset_envs(self) -> None:
@@ -160,7 +161,6 @@ class WatchMixin(BaseAlgorithm):
     def save(self, *args: Any, **kwargs: Any) -> None:
         if self.env is not None:  # a checkpoint holds no env, and whoever exports it needs to know these
             self.observations_were_normalized = bool(self._vec_normalize_env and self._vec_normalize_env.norm_obs)
-            self.actions_were_masked = has_masks(self.env)
             self.images_were_transposed = is_vecenv_wrapped(self.env, VecTransposeImage)
         super().save(*args, **kwargs)
 

@@ -106,9 +106,9 @@ def _tensors(inputs: tuple[Any, ...]) -> tuple[Any, ...]:
 
 
 def _takes_masks(model: BaseAlgorithm) -> bool:
-    if not hasattr(model, "choices"):
-        return False
-    return has_masks(model.env) if model.env else getattr(model, "actions_were_masked", False)
+    if hasattr(model, "actions_were_masked"):  # it has learned, and its env may be closed by now
+        return model.actions_were_masked
+    return hasattr(model, "choices") and model.env is not None and has_masks(model.env)
 
 
 def _example_masks(choices: Choices) -> np.ndarray:

@@ -72,7 +72,8 @@ def test_the_critics(network):
         bar = model.critic.mean_sigma
         y_b = (q + (y_z - q).clamp(-3 * bar, 3 * bar)).detach()
         weight = (bar**2 / (sigma**2 + 0.1)).clamp(0.1, 10).detach()
-        return (weight * (huber(q - y) + sigma * ((sigma**2 - huber(q - y_b)) / (sigma + 0.1)).detach())).mean(dim=1).sum()
+        excess = ((sigma**2 - (q - y_b) ** 2) / (sigma + 0.1)).detach()
+        return (weight * (huber(q - y) + sigma * excess)).mean(dim=1).sum()
 
     check(model.critic, lambda: model._critic_loss(batch, th.randn(16, 2), th.randn(16)), loss)
 

@@ -54,9 +54,9 @@ def test_the_learner_keeps_its_share_of_the_steps_and_a_bad_rule_loses_its_own()
     assert good[FREE] / good.sum() > 0.3 and bad[FREE] / bad.sum() > 0.7
 
 
-@pytest.mark.parametrize(("score", "free_share"), [(0, 0.45), (-200, 0.86)])
-def test_while_all_returns_tie_the_rule_and_the_learner_both_go_on(score, free_share):
-    race, deployed = play([score] * 5, 300, noise=0)
+@pytest.mark.parametrize(("score", "n_stints", "free_share"), [(0, 300, 0.45), (-200, 100, 0.86), (-200, 300, 0.45)])
+def test_while_all_returns_tie_the_rule_and_the_learner_both_go_on(score, n_stints, free_share):
+    race, deployed = play([score] * 5, n_stints, noise=0)
     assert (
         race.steps[FREE] / race.steps.sum() == pytest.approx(free_share, abs=0.02) and race.steps[RULE] and not deployed.any()
     )

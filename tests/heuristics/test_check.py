@@ -43,8 +43,8 @@ def test_an_endless_episode_is_cut_off():
 
 
 def test_other_action_spaces_are_refused():
-    with pytest.raises(HeuristicError, match="Discrete or Box"):
-        check_heuristic(lambda obs: 0, ToyEnv(action_space=spaces.MultiBinary(2)))
+    with pytest.raises(HeuristicError, match="Flatten them"):
+        check_heuristic(lambda obs: 0, ToyEnv(action_space=spaces.MultiBinary([2, 2])))
 
 
 def test_command_scores_the_shipped_heuristic(capsys, workdir):

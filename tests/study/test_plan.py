@@ -7,6 +7,7 @@ from sb3_guided.study.file import read_study_file
 from sb3_guided.study.model import StudyError
 from sb3_guided.study.plan import plan_study
 from sb3_guided.zoo.config import SHIPPED
+from tests.helpers import run
 
 STUDY = """\
 envs: [MiniGrid-DoorKey-8x8-v0]
@@ -128,7 +129,10 @@ def test_only_what_can_change_scores_changes_the_fingerprint(plan, workdir, monk
 
 @pytest.mark.parametrize("path", sorted((SHIPPED / "studies").glob("*.yml")), ids=lambda path: path.stem)
 def test_shipped_studies_can_start(path, workdir):
-    assert sum(run.algo is not None for run in plan_study(path).runs) >= 6
+    if path.stem == "own_inputs":
+        pytest.importorskip("JSSEnv", reason="it needs the studies extra")
+        run("python", path.with_name("pilot_logs.py"), cwd=workdir)
+    assert sum(each.algo is not None for each in plan_study(path).runs) >= 6
 
 
 def test_each_seed_can_have_its_own_map_and_a_heuristic_can_be_a_method(plan):
