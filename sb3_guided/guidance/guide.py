@@ -16,6 +16,7 @@ from sb3_guided.functional.choices import Choices
 from sb3_guided.guidance.consultation import Consultation
 from sb3_guided.guidance.copies import BoxCopy, DiscreteCopy, GuidedPolicy
 from sb3_guided.guidance.demonstrations import as_advice, fit_normalizer
+from sb3_guided.guidance.departure import keep_near
 from sb3_guided.guidance.logs import Log
 from sb3_guided.guidance.race import COPY, FREE, RULE, Race
 from sb3_guided.guidance.stints import Stints
@@ -61,7 +62,6 @@ class Guide:
 
     def __init__(self, policy: GuidedPolicy, record: Record | None, n_envs: int, runner: UpdateRunner | None = None):
         self.policy, self.record, self.n_envs, self._runner = policy, record, n_envs, runner
-        self.racing = record is not None
         self.consultation: Consultation | None = None
         self.demonstrations: Log | None = None
         #: How far an action may be from the advice, in the env's units.
@@ -77,6 +77,10 @@ class Guide:
                 Tutor(policy, record.likeness, n_envs, was_trained),
             )
             self.copy.dial.rung = self.race.deployed
+
+    @property
+    def racing(self) -> bool:
+        return self.record is not None
 
     def begin(self, advisor: Advisor, env: VecEnv) -> None:
         """Follow envs that were just reset."""
@@ -127,13 +131,7 @@ class Guide:
         actions = self.policy.unscale_action(scaled)
         if self.departure is None:
             return actions, scaled
-        low, high = self.answers - self.departure, self.answers + self.departure
-        if actions.dtype.kind == "f":  # rounding must not take an action over the limit either
-            margin = np.minimum(np.spacing((np.abs(self.answers) + self.departure).astype(np.float32)), self.departure)
-            low, high = low + margin, high - margin
-        else:
-            low, high = np.minimum(np.ceil(low), self.answers.round()), np.maximum(np.floor(high), self.answers.round())
-        actions = np.fmin(np.fmax(actions, low), high).astype(actions.dtype)  # these pass over NaN, which is no advice
+        actions = keep_near(actions, self.answers, self.departure)
         return actions, self.policy.scale_action(actions)
 
     def pass_step(self) -> None:

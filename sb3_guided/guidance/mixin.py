@@ -6,7 +6,6 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import torch as th
-from gymnasium import spaces
 from stable_baselines3.common.type_aliases import GymEnv
 from stable_baselines3.common.utils import obs_as_tensor
 
@@ -16,6 +15,7 @@ from sb3_guided.common.clock import ClockMixin
 from sb3_guided.common.scaling import ScalingMixin
 from sb3_guided.guidance.copies import BoxCopy, GuidedPolicy
 from sb3_guided.guidance.demonstrations import as_buffer, read_for
+from sb3_guided.guidance.departure import read_limit
 from sb3_guided.guidance.guide import Guide, Record
 from sb3_guided.guidance.logs import Log
 from sb3_guided.guidance.race import COPY, FREE, Race
@@ -108,24 +108,11 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
         for name in ("demonstrations", "max_departure"):
             if getattr(self, name) is not None and not self.earn_trust:
                 raise ValueError(f"{name} works through the policy's copy of the rule, so it needs earn_trust=True.")
-        self._checked_departure()
+        read_limit(self.max_departure, self.action_space)
         self.guide = Guide(self.policy, None, self.n_envs)
 
-    def _checked_departure(self) -> np.ndarray | None:
-        """``max_departure`` in the action's shape."""
-        if self.max_departure is None:
-            return None
-        if not isinstance(self.action_space, spaces.Box):
-            raise ValueError(f"max_departure is a distance between Box actions, not between those of {self.action_space}.")
-        limit = np.asarray(self.max_departure)
-        if limit.dtype.kind not in "iuf" or limit.shape not in ((), self.action_space.shape) or not (limit >= 0).all():
-            raise ValueError(
-                f"max_departure must be a number from 0 up, or one for each entry of an action, not {self.max_departure!r}."
-            )
-        return np.broadcast_to(limit.astype(float), self.action_space.shape)
-
     def _apply_departure(self) -> None:
-        self.guide.departure = limit = self._checked_departure()
+        self.guide.departure = limit = read_limit(self.max_departure, self.action_space)
         if isinstance(self.policy.rule_copy, BoxCopy):
             space: Any = self.action_space
             scaled = 2.0 if limit is None else (2 * limit / (space.high.astype(float) - space.low)).ravel()
@@ -252,7 +239,7 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
         """How much of its ``distillation`` towards the advice the learner gets."""
         if not self.earn_trust:
             return self.guidance_weight
-        return float(self._record.race.need) if self._record else 0.0
+        return self._record.race.need if self._record else 0.0
 
     def _scheduled_weight(self) -> float:
         """The guidance weight under ``earn_trust=False``."""

@@ -16,6 +16,11 @@ class GuidedQLearning(GuidedAlgorithm):
         fraction = self.default_exploration_fraction if exploration_fraction is None else exploration_fraction
         super().__init__(*args, exploration_fraction=fraction, **kwargs)
 
+    @property
+    def _pull_weight(self) -> float:
+        """Under a cost per step the values have something to learn from every episode, and a pull would only bend them."""
+        return 0.0 if self.earn_trust and self.trust and self.trust.blank else super()._pull_weight
+
     def _update_schedules(self: Any) -> None:
         super()._update_schedules()
         by_steps = self._explores_by_steps and self.exploration_fraction == self.default_exploration_fraction

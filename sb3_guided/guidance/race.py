@@ -47,7 +47,6 @@ class Race:
     #: While no two returns differ, the shares of the steps. With no reward at all, a learner alone can only wander. A cost per
     #: step, though, drives it to try what it has not tried yet.
     UNPAID_SHARES, CHARGED_SHARES = np.array([0.2, 0.15, 0, 0.45, 0.2]), np.array([0.04, 0, 0, 0.86, 0.1])
-
     #: For how many steps that is counted on.
     CHARGED_STEPS = 5000
     #: After finding a reward in this many stints, the learner is no longer led.
@@ -102,7 +101,7 @@ class Race:
         return self.untied_at if self._recent and self._first == 0 else 0
 
     @property
-    def _blank(self) -> float:
+    def blank(self) -> float:
         """The return of a stint that finds no reward: 0, or what the first ones all cost."""
         return self._first if self.untied_at > self._second_ended and self._first == self._lowest else 0.0
 
@@ -112,9 +111,8 @@ class Race:
 
         It does if the rule finds some, and it finds none in most stints; and less with each that it has found.
         """
-        return (
-            max(2 * self._blanks[FREE] - 1, 0) * max(1 - self._finds[FREE] / self.FINDS, 0) * self._finds[[COPY, RULE]].any()
-        )
+        lost, unpractised = max(2 * self._blanks[FREE] - 1, 0), max(1 - self._finds[FREE] / self.FINDS, 0)
+        return float(lost * unpractised) if self._finds[[COPY, RULE]].any() else 0.0
 
     def add(self, turn: Turn, score: float, length: int) -> None:
         """Take in a finished stint."""
@@ -129,10 +127,7 @@ class Race:
             self.rule_returns.append(score)
         elif turn.exam:
             self.exam_returns[player].append(score)
-        self._sizes.add(score)
-        if abs(score) > (bound := self._sizes.bound):  # unless the rule's own returns are as large, this is a freak
-            bound = max(bound, 2 * abs(float(np.median(self.rule_returns or 0))))
-        score = max(min(score, bound), -bound, self._floor())
+        score = self._capped(score)
         self._first = self._first if self._recent else score
         self._recent.append(score)
         if len(self._recent) == 2:
@@ -148,12 +143,18 @@ class Race:
         share, error = 1 / self._weights[player], score - self._means[player]
         self._means[player] += share * error
         self._variances[player] = (1 - share) * (self._variances[player] + share * error**2)
-        self._blanks[player] += share * ((score == self._blank) - self._blanks[player])
-        self._finds[player] += score > self._blank
+        self._blanks[player] += share * ((score == self.blank) - self._blanks[player])
+        self._finds[player] += score > self.blank
         if opening and self._weights[[RULE, FREE]].all() and self._means[RULE] > self._means[FREE]:
             self.led_at = self.steps.sum()
         if not self.tied:
             self._deploy()
+
+    def _capped(self, score: float) -> float:
+        self._sizes.add(score)
+        if abs(score) > (bound := self._sizes.bound):  # unless the rule's own returns are as large, this is a freak
+            bound = max(bound, 2 * abs(float(np.median(self.rule_returns or 0))))
+        return max(min(score, bound), -bound, self._floor())
 
     def _floor(self) -> float:
         """A return counts as no lower than this (winsorising). Else an untrained learner's costs, hundreds of times the
@@ -183,12 +184,9 @@ class Race:
         errors = np.sqrt(squared_errors + min(squared_errors[held], variances[held]))
         rule = means[COPY] if self.copy_is_true else max(self._means[RULE], means[COPY])
         past = means - rule > self.PAST * np.sqrt(squared_errors + min(squared_errors[COPY], variances[COPY] / 2))
-        to_tighten = self.TO_TIGHTEN_PAST if past[held] else self.TO_TIGHTEN
-        leads = (
-            means
-            - means[held]
-            - errors * np.where(held < RUNGS, np.where(past, self.TO_LOOSEN_PAST, self.TO_LOOSEN), to_tighten)
-        )
+        to_loosen = np.where(past, self.TO_LOOSEN_PAST, self.TO_LOOSEN)
+        hurdles = np.where(held < RUNGS, to_loosen, self.TO_TIGHTEN_PAST if past[held] else self.TO_TIGHTEN)
+        leads = means - means[held] - hurdles * errors
         leads[weights < 0.5] = -np.inf
         if weights[held] and leads.max() > 0:
             self.deployed = int(leads.argmax())
@@ -213,11 +211,8 @@ class Race:
             if not self._started[player]:
                 return Turn(player)
         if self.tied or not self._weights[[RULE, FREE]].all():
-            shares = (
-                self.CHARGED_SHARES
-                if self.tied and self._first and self.steps.sum() < self.CHARGED_STEPS
-                else self.UNPAID_SHARES
-            )
+            charged = self.tied and self._first and self.steps.sum() < self.CHARGED_STEPS
+            shares = self.CHARGED_SHARES if charged else self.UNPAID_SHARES
             # Stints that are still running count as steps, or many envs would all get the same player.
             return Turn(int((shares * (self.steps.sum() + self._started.sum() + 1) - self.steps - self._started).argmax()))
         # A stint that is still running is taken to be of the usual length.
@@ -226,19 +221,13 @@ class Race:
         luck = self._rng.standard_normal(FREE + 1) / np.sqrt(self._weights[: FREE + 1] + 0.02)
         draws = self._estimates()[: FREE + 1] + self._noise * (luck + self.TILT * RUNGS)
         # A learner that hardly ever finds a reward alone has more to gain from guided episodes.
-        lost = self._blanks[FREE] > 0.8 and self._rng.random() < (
-            0.75 if self._means[FREE] < self._means[self._weights > 0].max() else 0.5
-        )
+        behind = self._means[FREE] < self._means[self._weights > 0].max()
+        lost = self._blanks[FREE] > 0.8 and self._rng.random() < (0.75 if behind else 0.5)
         pick = int(draws[: FREE if lost else None].argmax())
         if self.deployed > COPY and self._means[RULE] > self._means[self.deployed] and self._rng.random() < 0.5:
             pick = COPY  # its record may be from before it had learned the rule
-        players = [
-            pick if lost else FREE,
-            pick if lost and self.deployed == FREE else min(self.deployed + 1, FREE),
-            pick,
-            self.deployed,
-            RULE,
-        ]
+        alone = pick if lost else FREE
+        players = [alone, alone if self.deployed == FREE else self.deployed + 1, pick, self.deployed, RULE]
         # Exploration costs the learner alone the most, so it challenges a tighter rung without any.
         challenges = role in (1, 2) and self.deployed < players[role] == FREE
         return Turn(players[role], exam=role == 3 or challenges, role=role)

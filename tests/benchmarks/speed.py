@@ -64,11 +64,13 @@ def main():
     }
     race_learning("DoorKey", models, 1200, rounds=5)
     models = {name: on_doorkey(DTDQN, {}, heuristic=rules, **how) for name, how in (("DTDQN", GUIDED), ("eager", EAGER))}
+    models["without scaling"] = on_doorkey(DTDQN, {}, heuristic=rules, normalize_observations=False, **GUIDED)
     race_learning("DoorKey", {"DQN": on_doorkey(DQN, {})} | models, 1200, rounds=5)
 
     reacher = COMMON | {"policy": "MlpPolicy", "env": "SparseReacher-v0", "learning_starts": 100}
     models = {"SBX SAC": sbx.SAC(**reacher), "SAC": SAC(**reacher), "HDSAC": HDSAC(heuristic=weak_pull, **reacher | GUIDED)}
     models |= {"DSAC": DSAC(**reacher, compile_updates=True), "eager": DSAC(**reacher, compile_updates=False)}
+    models["without scaling"] = DSAC(**reacher, compile_updates=True, normalize_observations=False)
     race_learning("Reacher", models, 300, rounds=5)
 
     cartpole = COMMON | {"policy": "MlpPolicy", "env": "CartPole-v1"}
