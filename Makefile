@@ -37,7 +37,7 @@ docs: $(VENV)/.installed
 
 bench: $(VENV)/.installed
 	$(PIP) --editable '.[bench]'
-	set -e; for name in speed zoo sweep buffers parallel; do $(BIN)/python tests/benchmarks/$$name.py; done
+	set -e; for name in speed zoo sweep inputs buffers parallel; do $(BIN)/python tests/benchmarks/$$name.py; done
 
 # Trains the shipped agents anew. Their tests guard the checkpoint format, so keep the old files in tests/stored/ first.
 pretrained: $(VENV)/.installed

@@ -3,9 +3,11 @@
 import csv
 import re
 import zlib
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +19,15 @@ from stable_baselines3.common.save_util import load_from_pkl
 
 from sb3_guided.functional.observations import each
 
-MAX_BYTES = 2_000_000_000
+MAX_BYTES, CHUNK_ROWS = 2_000_000_000, 10_000
 #: Other names that a dict or an npz file may use.
 ALIASES = {"observation": "obs", "observations": "obs", "actions": "action", "rewards": "reward"}
 ALIASES |= {"terminations": "terminated", "terminals": "terminated", "truncations": "truncated", "timeouts": "truncated"}
 OPTIONAL = ("reward", "episode", "terminated", "truncated")
 #: What comes before the id of a dataset that Minari has on disk.
 MINARI = "minari:"
+#: A number whose comma could mark decimals or thousands.
+THOUSANDS = r"-?[1-9]\d{0,2},\d{3}"
 TRUTHS = {"true": "1", "false": "0"}
 
 
@@ -73,17 +77,25 @@ def read_log(source: Any, observation_space: Any, action_space: Any, columns: Ma
 
 
 def _open(path: Path, action_names: list[str]) -> Any:
-    import pandas as pd
-
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is over {MAX_BYTES // 10**9} GB. Keep fewer episodes.")
     suffix = path.suffix.lower()
     if suffix in (".csv", ".tsv", ".txt"):
         return _read_csv(path, action_names)
-    readers: dict[str, Any] = {".parquet": pd.read_parquet, ".npz": lambda file: dict(np.load(file)), ".pkl": load_from_pkl}
+    readers: dict[str, Any] = {".parquet": _read_parquet, ".npz": lambda file: dict(np.load(file)), ".pkl": load_from_pkl}
     if suffix not in readers:
         raise ValueError(f"{path} is no .csv, .parquet, .npz or .pkl file. Save it as one of these.")
     return readers[suffix](path)
+
+
+def _read_parquet(path: Path) -> dict[str, np.ndarray]:
+    """A column at a time, which takes two thirds of the memory."""
+    try:
+        from pyarrow.dataset import dataset
+    except ImportError:
+        raise ImportError("Reading Parquet needs pyarrow: pip install '.[parquet]'.") from None
+    file = dataset(path, partitioning="hive")
+    return {name: file.to_table([name])[name].to_numpy() for name in file.schema.names}
 
 
 def _read_csv(path: Path, action_names: list[str]) -> Any:
@@ -92,22 +104,33 @@ def _read_csv(path: Path, action_names: list[str]) -> Any:
 
     wanted = set(map(_plain, action_names))
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        lines = zip(range(100), file, strict=False)
-        found = (
-            (n, sep)
-            for n, line in lines
-            for sep in ",;\t|"
-            if wanted & {*map(_plain, next(csv.reader([line], delimiter=sep), []))}
-        )
-        header, separator = next(found, (None, ""))
+        lines = list(islice(file, 100))
+    found = ((n, sep) for n, line in enumerate(lines) for sep in ",;\t|" if wanted & {*map(_plain, _cells(line, sep))})
+    header, separator = next(found, (None, ""))
     if header is None:
         raise ValueError(
             f"No line of {path} names the column {action_names[0]!r}. Save it as UTF-8, or give demonstration_columns."
         )
-    settings = {"encoding": "utf-8-sig", "encoding_errors": "replace", "skip_blank_lines": False, "skipinitialspace": True}
-    table = pd.read_csv(path, sep=separator, skiprows=header, index_col=False, low_memory=False, **settings)
-    table.index += header + 2
-    return table.dropna(how="all")
+    settings: dict[str, Any] = {
+        "encoding": "utf-8-sig",
+        "encoding_errors": "replace",
+        "skip_blank_lines": False,
+        "skipinitialspace": True,
+    }
+    cells = (cell for line in lines[header + 1 :] for cell in _cells(line, separator) if not re.fullmatch(THOUSANDS, cell))
+    decimal = "," if separator != "," and any(re.fullmatch(r"-?\d+,\d+", cell) for cell in cells) else "."
+    settings |= {"sep": separator, "decimal": decimal, "skiprows": header, "index_col": False, "low_memory": False}
+    pieces = defaultdict(list)  # in one go, pandas would hold the text and two copies of the table
+    with pd.read_csv(path, chunksize=CHUNK_ROWS, **settings) as chunks:
+        for chunk in chunks:
+            chunk.index += header + 2
+            for name, column in chunk.dropna(how="all").items():
+                pieces[name].append(pd.to_numeric(column, downcast="float") if column.dtype == float else column.copy())
+    return pd.DataFrame({name: pd.concat(pieces.pop(name)) for name in list(pieces)}, copy=False)
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line], delimiter=separator), [])
 
 
 def _plain(name: Any) -> str:
@@ -189,7 +212,8 @@ class _Table:
         return Log(obs, actions, found.get("reward"), ends, terminated)
 
     def _observations(self, role: str, space: Any) -> np.ndarray:
-        values = self._block(role, int(np.prod(space.shape)), None if isinstance(space, spaces.Box) else space)
+        is_box = isinstance(space, spaces.Box)
+        values = self._block(role, int(np.prod(space.shape)), None if is_box else space, space.dtype if is_box else None)
         shape = np.shape(self.source[self._columns(role)[0]])[1:]
         if len(shape) == 3 and shape != space.shape and (*shape[1:], shape[0]) == space.shape:  # SB3 stores channels first
             values = values.reshape(-1, *shape).transpose(0, 2, 3, 1)
@@ -212,7 +236,7 @@ class _Table:
         }
         return [self.keys[role]] if role in self.keys else [numbered[index] for index in sorted(numbered)]
 
-    def _block(self, role: str, width: int, space: Any = None) -> np.ndarray:
+    def _block(self, role: str, width: int, space: Any = None, dtype: Any = None) -> np.ndarray:
         """``(rows, width)`` numbers, which lie in ``space`` if one is given."""
         keys = self._columns(role)
         parts = [self._numbers(key) for key in keys]
@@ -223,7 +247,7 @@ class _Table:
             )
         if len({len(part) for part in parts}) > 1:
             raise ValueError(f"The columns {keys} of the demonstrations differ in length. Give one row per step.")
-        block = parts[0] if len(parts) == 1 else np.hstack(parts)
+        block = parts[0] if len(parts) == 1 else np.hstack(parts, dtype=dtype, casting="unsafe")
         for index in range(width if space is not None else 0):
             self._check_range(block[:, index], keys[index] if len(keys) == width else f"{keys[0]}[{index}]", space, index)
         return block
@@ -231,7 +255,7 @@ class _Table:
     def _check_range(self, values: np.ndarray, key: Any, space: Any, index: int) -> None:
         if isinstance(space, spaces.Box):
             low, high = float(space.low.flat[index]), float(space.high.flat[index])
-            slack = 1e-6 * (high - low)  # for bounds that were rounded on the way
+            slack = 1e-6 * max(high - low, abs(low), abs(high))  # for bounds that were rounded on the way
             return self._refuse(
                 (values < low - slack) | (values > high + slack), key, values, f"it must be from {low:g} to {high:g}"
             )
@@ -254,7 +278,7 @@ class _Table:
             text = (
                 pd.Series(given.ravel()).astype(str).str.strip().str.lower().str.replace("\N{MINUS SIGN}", "-").replace(TRUTHS)
             )
-            if (commas := text[text.str.contains(",")]).str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").all() and len(commas):
+            if (commas := text[text.str.contains(",")]).str.fullmatch(THOUSANDS).all() and len(commas):
                 self._refuse(text.str.contains(",").to_numpy(), key, given, "its comma could mark decimals or thousands")
             values = pd.to_numeric(text.str.replace(",", "."), errors="coerce").to_numpy(float)
         values = values.reshape(len(given), int(np.prod(given.shape[1:])))

@@ -44,6 +44,15 @@ def test_a_file_as_people_save_it_reads_as_a_clean_one(form, file):
     check(read_log(file, *SPACES))
 
 
+def test_a_long_file_is_read_in_pieces_that_do_not_show(file, monkeypatch):
+    monkeypatch.setattr("sb3_guided.guidance.logs.CHUNK_ROWS", 3)
+    file.write_text(CLEAN.replace("\na,", "\n1700000000.5,").replace("\nb,", "\n1700000001.5,"))
+    check(read_log(file, *SPACES))
+    file.write_text(FORMS["european"].replace(";6;", ";six;"))
+    with pytest.raises(ValueError, match=r"Row 5 .* six in the column 'obs_1'"):
+        read_log(file, *SPACES)
+
+
 def test_other_sources_and_names(file, tmp_path):
     table = pd.read_csv(file)
     table.to_parquet(tmp_path / "log.parquet")
