@@ -80,7 +80,7 @@ class Choices:
     def actions(self, indices: Array) -> Array:
         """As the env takes them."""
         actions: Any = (indices + _like(self._starts, indices)).reshape(-1, *self.shape)
-        return actions.astype(self.dtype, copy=False) if isinstance(actions, np.ndarray) else actions
+        return actions.astype(self.dtype, copy=False) if isinstance(indices, np.ndarray) else actions
 
     def indices(self, actions: Array) -> Array:
         """The inverse of :meth:`actions`."""
