@@ -51,8 +51,9 @@ def test_an_on_policy_algorithm_cannot_train_past_the_budget():
 
 def test_an_episode_that_never_ends_fails_the_run_with_the_remedy(monkeypatch):
     monkeypatch.setattr("sb3_guided.study.evaluation.MAX_EPISODE_STEPS", 200)
+    cliff = next(name for name in gym.registry if name.startswith("CliffWalking-"))  # its version depends on Gymnasium's
     with pytest.raises(RuntimeError, match="max_episode_steps"):
-        execute(Run(Task("cliff", "CliffWalking-v1", 100), "m", "c51", {"policy": "MlpPolicy"}, 0))
+        execute(Run(Task("cliff", cliff, 100), "m", "c51", {"policy": "MlpPolicy"}, 0))
 
 
 def test_progress_can_be_counted_in_episodes():

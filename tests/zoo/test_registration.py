@@ -28,8 +28,8 @@ def test_every_shipped_entry_trains(file, env_id, workdir):
 
 
 def test_a_file_extends_another(workdir):
-    (workdir / "mine.yml").write_text("extends: c51.yml\nAcrobot-v1: {n_timesteps: 7}\nTaxi-v4: {gamma: 0.5}")
-    assert [manager("c51", env, config="mine.yml").read_hyperparameters()[0] for env in ("Acrobot-v1", "Taxi-v4")] == [
+    (workdir / "mine.yml").write_text("extends: c51.yml\nAcrobot-v1: {n_timesteps: 7}\nFrozenLake-v1: {gamma: 0.5}")
+    assert [manager("c51", env, config="mine.yml").read_hyperparameters()[0] for env in ("Acrobot-v1", "FrozenLake-v1")] == [
         {"policy": "MlpPolicy", "n_timesteps": 7, "learning_rate": "lin_1e-3"},
         {"policy": "MlpPolicy", "n_timesteps": 100_000, "gamma": 0.5},
     ]
