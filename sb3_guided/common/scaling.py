@@ -58,7 +58,7 @@ class ScalingMixin(WatchMixin):
                 self._update_scaling()
 
     def _setup_learn(self, *args: Any, **kwargs: Any) -> Any:
-        self._scaling_due = 1
+        self._scaling_due = self._scaling_due or 1  # the policy may have got scalers since
         return super()._setup_learn(*args, **kwargs)
 
     def _update_scaling(self) -> None:
