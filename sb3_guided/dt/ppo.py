@@ -127,7 +127,9 @@ class BiasedPPO(UpdateMixin, WatchMixin, ChoosingMixin, PPO):
         length = max(256 // self.n_envs, 1)
         for steps in (slice(start, start + length) for start in range(0, len(biases), length)):
             values, log_probs, _ = self._evaluate_actions(rows(buffer.observations), rows(buffer.actions), rows(biases))
-            buffer.values[steps], buffer.log_probs[steps] = (one.view(-1, self.n_envs).cpu().numpy() for one in (values, log_probs))
+            buffer.values[steps], buffer.log_probs[steps] = (
+                one.view(-1, self.n_envs).cpu().numpy() for one in (values, log_probs)
+            )
         self._biases = buffer.swap_and_flatten(biases)
 
     def train(self) -> None:

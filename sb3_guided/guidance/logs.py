@@ -1,13 +1,10 @@
 """Reads logged steps, in the env's own units, from the files and objects that people keep them in."""
 
-import csv
 import re
 import zlib
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,19 +12,16 @@ import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.preprocessing import get_action_dim
-from stable_baselines3.common.save_util import load_from_pkl
 
 from sb3_guided.functional.observations import each
+from sb3_guided.guidance.log_files import AMBIGUOUS, open_log, plain
 
-MAX_BYTES, CHUNK_ROWS = 2_000_000_000, 10_000
 #: Other names that a dict or an npz file may use.
 ALIASES = {"observation": "obs", "observations": "obs", "actions": "action", "rewards": "reward"}
 ALIASES |= {"terminations": "terminated", "terminals": "terminated", "truncations": "truncated", "timeouts": "truncated"}
 OPTIONAL = ("reward", "episode", "terminated", "truncated")
 #: What comes before the id of a dataset that Minari has on disk.
 MINARI = "minari:"
-#: A number whose comma could mark decimals or thousands.
-THOUSANDS = r"-?[1-9]\d{0,2},\d{3}"
 TRUTHS = {"true": "1", "false": "0"}
 
 
@@ -59,11 +53,12 @@ def read_log(source: Any, observation_space: Any, action_space: Any, columns: Ma
     """
     if unknown := set(columns or {}) - {"obs", "action", *OPTIONAL, *getattr(observation_space, "spaces", ())}:
         raise ValueError(f"demonstration_columns has {sorted(unknown)}. Its keys are obs, action, {', '.join(OPTIONAL)}.")
-    names = {_plain(role): [name] if isinstance(name, str) else list(name) for role, name in (columns or {}).items()}
+    names = {plain(role): [name] if isinstance(name, str) else list(name) for role, name in (columns or {}).items()}
     if isinstance(source, str) and source.startswith(MINARI):
         source = load_minari(source.removeprefix(MINARI))
     if isinstance(source, (str, Path)):
-        source = _open(Path(source), names.get("action", ["action_0", "action"]))
+        parts = observation_space.values() if isinstance(observation_space, spaces.Dict) else [observation_space]
+        source = open_log(Path(source), names, doubles=any(part.dtype == np.float64 for part in (*parts, action_space)))
     if isinstance(source, ReplayBuffer):
         source = _from_buffer(source, action_space)
     if hasattr(source, "iterate_episodes"):
@@ -74,67 +69,6 @@ def read_log(source: Any, observation_space: Any, action_space: Any, columns: Ma
             f"not {type(source)}."
         )
     return _Table(source, names).read(observation_space, action_space)
-
-
-def _open(path: Path, action_names: list[str]) -> Any:
-    if path.stat().st_size > MAX_BYTES:
-        raise ValueError(f"{path} is over {MAX_BYTES // 10**9} GB. Keep fewer episodes.")
-    suffix = path.suffix.lower()
-    if suffix in (".csv", ".tsv", ".txt"):
-        return _read_csv(path, action_names)
-    readers: dict[str, Any] = {".parquet": _read_parquet, ".npz": lambda file: dict(np.load(file)), ".pkl": load_from_pkl}
-    if suffix not in readers:
-        raise ValueError(f"{path} is no .csv, .parquet, .npz or .pkl file. Save it as one of these.")
-    return readers[suffix](path)
-
-
-def _read_parquet(path: Path) -> dict[str, np.ndarray]:
-    """A column at a time, which takes two thirds of the memory."""
-    try:
-        from pyarrow.dataset import dataset
-    except ImportError:
-        raise ImportError("Reading Parquet needs pyarrow: pip install '.[parquet]'.") from None
-    file = dataset(path, partitioning="hive")
-    return {name: file.to_table([name])[name].to_numpy() for name in file.schema.names}
-
-
-def _read_csv(path: Path, action_names: list[str]) -> Any:
-    """The header is the first line that names an action's column, and it shows the separator. Rows are numbered as lines."""
-    import pandas as pd
-
-    wanted = set(map(_plain, action_names))
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        lines = list(islice(file, 100))
-    found = ((n, sep) for n, line in enumerate(lines) for sep in ",;\t|" if wanted & {*map(_plain, _cells(line, sep))})
-    header, separator = next(found, (None, ""))
-    if header is None:
-        raise ValueError(
-            f"No line of {path} names the column {action_names[0]!r}. Save it as UTF-8, or give demonstration_columns."
-        )
-    settings: dict[str, Any] = {
-        "encoding": "utf-8-sig",
-        "encoding_errors": "replace",
-        "skip_blank_lines": False,
-        "skipinitialspace": True,
-    }
-    cells = (cell for line in lines[header + 1 :] for cell in _cells(line, separator) if not re.fullmatch(THOUSANDS, cell))
-    decimal = "," if separator != "," and any(re.fullmatch(r"-?\d+,\d+", cell) for cell in cells) else "."
-    settings |= {"sep": separator, "decimal": decimal, "skiprows": header, "index_col": False, "low_memory": False}
-    pieces = defaultdict(list)  # in one go, pandas would hold the text and two copies of the table
-    with pd.read_csv(path, chunksize=CHUNK_ROWS, **settings) as chunks:
-        for chunk in chunks:
-            chunk.index += header + 2
-            for name, column in chunk.dropna(how="all").items():
-                pieces[name].append(pd.to_numeric(column, downcast="float") if column.dtype == float else column.copy())
-    return pd.DataFrame({name: pd.concat(pieces.pop(name)) for name in list(pieces)}, copy=False)
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    return next(csv.reader([line], delimiter=separator), [])
-
-
-def _plain(name: Any) -> str:
-    return re.sub(r"[\s_-]+", "_", str(name).strip().lower())
 
 
 def _from_buffer(buffer: Any, space: Any) -> dict[str, Any]:
@@ -181,15 +115,17 @@ class _Table:
 
     def __init__(self, source: Any, names: dict[str, list[str]]):
         self.source, self.names = source, names
-        self.keys = {ALIASES.get(_plain(key), _plain(key)): key for key in source} | {_plain(key): key for key in source}
+        self.keys = {ALIASES.get(plain(key), plain(key)): key for key in source} | {plain(key): key for key in source}
         self.row_numbers = source.index if hasattr(source, "columns") else None
 
     def read(self, observation_space: Any, action_space: Any) -> Log:
+        import pandas as pd
+
         actions = self._block("action", get_action_dim(action_space), action_space).reshape(-1, *action_space.shape)
         if isinstance(observation_space, spaces.Dict):
             parts = self.source[self.keys["obs"]] if "obs" in self.keys else None
             table = _Table(parts, {}) if isinstance(parts, Mapping) else self
-            obs: Any = {key: table._observations(_plain(key), part) for key, part in observation_space.items()}
+            obs: Any = {key: table._observations(plain(key), part) for key, part in observation_space.items()}
         else:
             obs = self._observations("obs", observation_space)
         found = {role: self._block(role, 1)[:, 0] for role in ("reward", "terminated", "truncated") if self._columns(role)}
@@ -205,15 +141,17 @@ class _Table:
         ends = terminated | (found.get("truncated", 0) != 0)
         for key in self._columns("episode"):
             episodes = np.asarray(self.source[key])
-            self._refuse(episodes != episodes, key, episodes, "every row needs its episode")
+            self._refuse(pd.isna(episodes), key, episodes, "every row needs its episode")
             ends[:-1] |= episodes[1:] != episodes[:-1]
         ends[-1] = True
         actions = actions if isinstance(action_space, spaces.Box) else actions.astype(np.int64)
         return Log(obs, actions, found.get("reward"), ends, terminated)
 
     def _observations(self, role: str, space: Any) -> np.ndarray:
-        is_box = isinstance(space, spaces.Box)
-        values = self._block(role, int(np.prod(space.shape)), None if is_box else space, space.dtype if is_box else None)
+        is_box, is_float = isinstance(space, spaces.Box), space.dtype.kind == "f"
+        values = self._block(role, int(np.prod(space.shape)), None if is_box else space, space.dtype if is_float else None)
+        if not is_float and values.dtype != space.dtype:
+            self._refuse((values.astype(space.dtype) != values).any(axis=1), role, values, f"it must fit {space.dtype}")
         shape = np.shape(self.source[self._columns(role)[0]])[1:]
         if len(shape) == 3 and shape != space.shape and (*shape[1:], shape[0]) == space.shape:  # SB3 stores channels first
             values = values.reshape(-1, *shape).transpose(0, 2, 3, 1)
@@ -225,10 +163,10 @@ class _Table:
 
     def _columns(self, role: str) -> list[Any]:
         if role in self.names:
-            keys = {_plain(key): key for key in self.source}
-            if missing := [name for name in self.names[role] if _plain(name) not in keys]:
+            keys = {plain(key): key for key in self.source}
+            if missing := [name for name in self.names[role] if plain(name) not in keys]:
                 raise ValueError(f"The demonstrations have no column {missing[0]!r}. They have {list(self.source)[:30]}.")
-            return [keys[_plain(name)] for name in self.names[role]]
+            return [keys[plain(name)] for name in self.names[role]]
         numbered = {
             int(found[1]): key
             for name, key in self.keys.items()
@@ -269,26 +207,34 @@ class _Table:
         self._refuse(wrong, key, values, f"it must be a whole number from {first} to {first + count - 1}")
 
     def _numbers(self, key: Any) -> np.ndarray:
-        import pandas as pd
-
         given = values = np.asarray(self.source[key])
         if given.dtype.kind == "O" and len(given) and isinstance(given[0], (list, np.ndarray)):  # an array in each cell
+            shapes = [np.shape(cell) for cell in given]
+            self._refuse(np.array([shape != shapes[0] for shape in shapes]), key, given, f"its shape must be {shapes[0]}")
             given = values = np.stack(list(given))
-        elif given.dtype.kind in "OU":
-            text = (
-                pd.Series(given.ravel()).astype(str).str.strip().str.lower().str.replace("\N{MINUS SIGN}", "-").replace(TRUTHS)
-            )
-            if (commas := text[text.str.contains(",")]).str.fullmatch(THOUSANDS).all() and len(commas):
-                self._refuse(text.str.contains(",").to_numpy(), key, given, "its comma could mark decimals or thousands")
-            values = pd.to_numeric(text.str.replace(",", "."), errors="coerce").to_numpy(float)
+        elif given.dtype.kind in "OUMm":
+            values = self._parse(given.ravel(), key)
         values = values.reshape(len(given), int(np.prod(given.shape[1:])))
         self._refuse(~np.isfinite(values).all(axis=1), key, given, "it must be a number")
         return values
+
+    def _parse(self, cells: np.ndarray, key: Any) -> np.ndarray:
+        """NaN for each cell that is no number."""
+        import pandas as pd
+
+        text = pd.Series(cells).astype(str).str.strip().str.lower().str.replace("\N{MINUS SIGN}", "-").replace(TRUTHS)
+        has_comma = text.str.contains(",", na=False).to_numpy()
+        doubtful = text.str.fullmatch(AMBIGUOUS, na=False).to_numpy() & [isinstance(cell, str) for cell in cells]
+        if getattr(self.source, "attrs", {}).get("decimal") == "," or (has_comma & ~doubtful).any():
+            self._refuse(doubtful & ~has_comma, key, cells, "among decimal commas, its point could mark decimals or thousands")
+        else:
+            self._refuse(has_comma, key, cells, "its comma could mark decimals or thousands")
+        return pd.to_numeric(text.str.replace(",", "."), errors="coerce").to_numpy(float)
 
     def _refuse(self, wrong: np.ndarray, key: Any, values: np.ndarray, rule: str) -> None:
         if wrong.any():
             row = int(wrong.argmax())
             number = row if self.row_numbers is None else self.row_numbers[row]
             raise ValueError(
-                f"Row {number} of the demonstrations has {values[row]} in the column {key!r}: {rule}. Mend that row."
+                f"Row {number} of the demonstrations has {values[row]!s} in the column {key!r}: {rule}. Mend that row."
             )

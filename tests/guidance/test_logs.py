@@ -23,6 +23,7 @@ FORMS = {
     "european": CLEAN.replace(",", ";").replace(".", ","),
     "spreadsheet": "\ufeffShift log\r\n,,,,,\r\n" + CLEAN.replace("False", "FALSE").replace("\n", "\r\n,,,,,\r\n"),
     "typed": CLEAN.replace("obs_", "Obs ").replace("action_0", "ACTION").replace(",", ", ") + "\n\n",
+    "title of two lines": '"Shift log\nMarch",,\n' + CLEAN,
     "tabs": CLEAN.replace(",", "\t"),
 }
 
@@ -45,12 +46,36 @@ def test_a_file_as_people_save_it_reads_as_a_clean_one(form, file):
 
 
 def test_a_long_file_is_read_in_pieces_that_do_not_show(file, monkeypatch):
-    monkeypatch.setattr("sb3_guided.guidance.logs.CHUNK_ROWS", 3)
-    file.write_text(CLEAN.replace("\na,", "\n1700000000.5,").replace("\nb,", "\n1700000001.5,"))
-    check(read_log(file, *SPACES))
-    file.write_text(FORMS["european"].replace(";6;", ";six;"))
-    with pytest.raises(ValueError, match=r"Row 5 .* six in the column 'obs_1'"):
-        read_log(file, *SPACES)
+    monkeypatch.setattr("sb3_guided.guidance.log_files.CHUNK_ROWS", 3)
+    for first, second in (("45123.000012", "45123.000023"), ("warm-up", "7"), ("1.1", "1.10")):
+        file.write_text(CLEAN.replace("\na,", f"\n{first},").replace("\nb,", f"\n{second},").replace("True", "False"))
+        check(read_log(file, *SPACES))
+    for cell, message in (("six", "six in the column 'obs_1'"), ("1.234", "its point could mark"), ("6;6", "more cells")):
+        file.write_text(FORMS["european"].replace(";6;", f";{cell};").replace("4,25", "4,125"))
+        with pytest.raises(ValueError, match=f"Row 5 .*{message}"):
+            read_log(file, *SPACES)
+
+
+def test_observations_come_whole_or_are_refused(file):
+    file.write_text("obs_0,obs_1,action_0\n300,0.123456789012,1\n")
+    assert read_log(file, spaces.Box(0, 999, (2,), np.float64), SPACES[1]).obs.tolist() == [[300, 0.123456789012]]
+    with pytest.raises(ValueError, match=r"Row 2 .* must fit uint8"):
+        read_log(file, spaces.Box(0, 255, (2,), np.uint8), SPACES[1])
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "message"),
+    [
+        ("action_0", pd.Categorical(["2", None, "1", "1"]), "Row 1 .* must be a number"),
+        ("episode", ["a", "a", None, "b"], "Row 2 .* needs its episode"),
+        ("obs_1", pd.date_range("2020-01-01", periods=4), "Row 0 .* must be a number"),
+        ("obs_1", [[1.0], [2.0], [3.0], [4.0, 5.0]], "Row 3 .* shape"),
+    ],
+)
+def test_a_fault_in_a_parquet_file_names_its_row(name, cells, message, file, tmp_path):
+    pd.read_csv(file).assign(**{name: cells}).to_parquet(tmp_path / "log.parquet")
+    with pytest.raises(ValueError, match=message):
+        read_log(tmp_path / "log.parquet", *SPACES)
 
 
 def test_other_sources_and_names(file, tmp_path):
@@ -79,6 +104,7 @@ def test_a_saved_replay_buffer_gives_actions_in_the_envs_units(tmp_path):
         ("4.25", "high", "Row 4 .* high in the column 'obs_1'"),
         ("4.25", '"1,250"', "decimals or thousands"),
         (",1,8", ",3,8", "Row 5 .* 3 in the column 'action_0': it must be a whole number from 0 to 2"),
+        (CLEAN.partition("\n")[2], "", "no rows below its header"),
         ("obs_1", "speed", "has 2 numbers for obs, and the demonstrations have 1"),
         ("terminated", "done", "Say which"),
         ("action_0", "pump", "No line .* 'action_0'"),
