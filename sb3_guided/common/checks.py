@@ -60,10 +60,14 @@ def check_spaces(observation_space: spaces.Space[Any], action_space: spaces.Spac
         raise ValueError(f"Some of the actions in {action_space} have equal bounds. Take those out by TransformAction.")
 
 
+class ActionKindError(ValueError, AssertionError):
+    """Also an ``AssertionError``, which is what SB3's algorithms raise for the same mistake."""
+
+
 def check_action_kind(name: str, space: spaces.Space[Any], kinds: type | tuple[type, ...]) -> None:
     kinds = kinds if isinstance(kinds, tuple) else (kinds,)
     if not isinstance(space, kinds):
-        raise ValueError(
+        raise ActionKindError(
             f"{name} needs {' or '.join(kind.__name__ for kind in kinds)} actions, not {space}. "
             "For a Box use HDSAC, DSAC, DTSAC or DTPPO. For Discrete, MultiDiscrete or MultiBinary ones use HC51, C51 "
             "or DTPPO. Wrap any other kind into one of these."
