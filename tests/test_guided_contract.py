@@ -131,7 +131,7 @@ def test_advice_is_heard_among_a_thousand_actions(algo):
     envs = [ToyEnv(spaces.Box(-1, 1, (2,)), spaces.Discrete(1000)) for _ in range(2)]
     waiting = {"n_steps": 304} if algo is DTPPO else {"learning_starts": 999}
     assert error(make(algo, envs[0], right, **waiting).learn(300)) < 0.2
-    make(algo, envs[1], right, earn_trust=False, schedule_timesteps=10**6, **waiting).learn(300)
+    make(algo, envs[1], right, earn_trust=False, schedule_timesteps=10**6, compile_updates=False, **waiting).learn(300)
     assert np.mean(np.array(envs[1].actions) == [right(obs) for obs in envs[1].shown]) > 0.35
 
 

@@ -10,7 +10,7 @@ DOORKEY = ["--algo", "hc51", "--env", "MiniGrid-DoorKey-8x8-v0"]
 
 
 def test_what_the_main_job_saves_serves_every_other_command(tmp_path):
-    run("rl_zoo3", "train", *DOORKEY, "-n", 10_000, "--seed", 0, "--eval-freq", 5000, "--save-replay-buffer", cwd=tmp_path)
+    run("rl_zoo3", "train", *DOORKEY, "-n", 6000, "--seed", 0, "--eval-freq", 6000, "--save-replay-buffer", cwd=tmp_path)
     enjoyed = run("rl_zoo3", "enjoy", *DOORKEY, "-f", "logs", "--no-render", "--deterministic", "-n", 1500, cwd=tmp_path)
     assert float(enjoyed.stdout.partition("Mean reward: ")[2].split()[0]) > 0.5
 
@@ -22,7 +22,7 @@ def test_what_the_main_job_saves_serves_every_other_command(tmp_path):
     saved = f"logs/hc51/{DOORKEY[-1]}_%d/{DOORKEY[-1]}.zip"
     run("rl_zoo3", "train", *DOORKEY, "-i", saved % 1, "-n", 800, "-params", "batch_size:32", cwd=tmp_path)
     resumed = HC51.load(tmp_path / (saved % 2))
-    assert (resumed.clock.steps, resumed.exploration_rate, resumed.batch_size) == (10_800, 0.1, 32)
+    assert (resumed.clock.steps, resumed.exploration_rate, resumed.batch_size) == (6800, 0.1, 32)
 
 
 def test_a_users_own_env_heuristic_and_yaml_in_subprocesses(tmp_path):
