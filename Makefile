@@ -56,9 +56,11 @@ studies: $(VENV)/.installed
 		mkdir -p docs/results/$$study; cp $$out/summary.csv $$out/*.png docs/results/$$study; \
 	done
 
-$(VENV)/.installed: pyproject.toml constraints.txt $(wildcard startup/*.*)
+# Box2D has no wheel. Its build runs SWIG, which an isolated build would not see.
+$(VENV)/.installed: pyproject.toml constraints.txt .python-version $(wildcard startup/*.*)
 	$(PYTHON) -m venv $(VENV)
-	$(PIP) torch
+	$(PIP) setuptools swig
+	PATH="$(abspath $(BIN)):$$PATH" $(PIP) --no-build-isolation box2d-py
 	$(PIP) --editable '.[dev]'
 	touch $@
 

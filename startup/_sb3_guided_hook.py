@@ -13,7 +13,7 @@ STEPS = {"rl_zoo3": "register_algorithms", "rl_zoo3.exp_manager": "register"}
 class ZooFinder:
     """Leaves the finding to the other finders, and adds a step to the loading."""
 
-    def find_spec(self, name: str, path: "list[str] | None" = None, target: object = None) -> object:
+    def find_spec(self, name: str, path: list[str] | None = None, target: object = None) -> object:
         if name not in STEPS:
             return None
         others = (finder for finder in sys.meta_path if not isinstance(finder, ZooFinder))

@@ -61,7 +61,7 @@ class GuidedReplayBuffer(NStepReplayBuffer):
 
     _novelty: Novelty | None
     #: Demonstrations, which nothing overwrites. They make up that share of each batch.
-    log: "GuidedReplayBuffer | None" = None
+    log: GuidedReplayBuffer | None = None
     LOG_SHARE = 0.25
     #: Which choices were ruled out before each step and after it, ``(positions, n_envs, 2, n_choices)``.
     illegal: np.ndarray | None = None
@@ -118,7 +118,7 @@ class GuidedReplayBuffer(NStepReplayBuffer):
         self.reset()
 
     @classmethod
-    def from_stock(cls, stock: Any, gamma: float) -> "GuidedReplayBuffer":
+    def from_stock(cls, stock: Any, gamma: float) -> GuidedReplayBuffer:
         """One with the transitions and the settings of one of SB3's plain buffers."""
         n_envs, size = stock.n_envs, stock.size()
         names = "observation_space", "action_space", "device", "n_envs", "optimize_memory_usage", "handle_timeout_termination"
@@ -239,7 +239,7 @@ class GuidedReplayBuffer(NStepReplayBuffer):
 
     def _end_episode(self, env_index: int, info: dict[str, Any]) -> None:
         self.timeouts[self.pos, env_index] = self.handle_timeout_termination and info.get("TimeLimit.truncated", False)
-        positions = (self.pos - np.arange(min(self.episode_lengths[env_index], self.buffer_size))) % self.buffer_size
+        positions = (self.pos - np.arange(min(int(self.episode_lengths[env_index]), self.buffer_size))) % self.buffer_size
         self._note_episode(positions * self.n_envs + env_index, self.episode_returns[env_index], info)
         self.episode_lengths[env_index] = 0
         self.episode_returns[env_index] = 0
@@ -258,7 +258,7 @@ class GuidedReplayBuffer(NStepReplayBuffer):
             self.log._mask_by_own_actions()
         n_logged = int(batch_size * self.LOG_SHARE)
         own, logged = self._sample_own(batch_size - n_logged, env), self.log._sample_own(n_logged, env)
-        return GuidedSamples(*map(_joined, own, logged))
+        return GuidedSamples(*map(_joined, own, logged, strict=True))
 
     def _mask_by_own_actions(self) -> None:
         """Of a log's actions, only those that were taken are known to be legal."""
@@ -327,7 +327,7 @@ class GuidedReplayBuffer(NStepReplayBuffer):
         windows = self._later(slots, steps[:-1, None])
         reached = np.ones(windows.shape, dtype=bool)
         np.logical_and.accumulate(self.continues.take(windows[:-1]), out=reached[1:])
-        lengths = reached.sum(axis=0)
+        lengths: Any = reached.sum(axis=0)
         return self._later(slots, lengths - 1), powers[:-1] @ (self._rewards(windows, env) * reached), powers[lengths]
 
     def _later(self, slots: np.ndarray, steps: np.ndarray) -> np.ndarray:

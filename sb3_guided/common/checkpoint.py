@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from gymnasium import spaces
@@ -15,7 +15,6 @@ from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 
 from sb3_guided.common.checks import check_spaces, check_switches, refuse_misspellings
 
-Model = TypeVar("Model", bound=BaseAlgorithm)
 #: Goes up when a checkpoint changes so that earlier releases would misread it.
 CHECKPOINT_FORMAT = 2
 
@@ -49,7 +48,7 @@ class CheckpointMixin(BaseAlgorithm):
         return super().__new__(cls)
 
     @classmethod
-    def load(cls: type[Model], *args: Any, **kwargs: Any) -> Model:
+    def load(cls, *args: Any, **kwargs: Any) -> Self:
         refuse_misspellings(cls, kwargs)  # SB3 would store any name, and use none but the right one
         return super().load(*args, **kwargs)
 

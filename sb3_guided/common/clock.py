@@ -1,15 +1,13 @@
 """The time that exploration and guidance fade by."""
 
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.type_aliases import MaybeCallback
 
 from sb3_guided.nn.hardware import threads_for
-
-SelfClocked = TypeVar("SelfClocked", bound="ClockMixin")
 
 
 @dataclass
@@ -47,14 +45,14 @@ class ClockMixin(BaseAlgorithm):
         super().__init__(*args, **kwargs)
 
     def learn(
-        self: SelfClocked,
+        self,
         total_timesteps: int,
         callback: MaybeCallback = None,
         log_interval: int = 4,
         tb_log_name: str = "",
         reset_num_timesteps: bool = True,
         progress_bar: bool = False,
-    ) -> SelfClocked:
+    ) -> Self:
         """Train. Schedules go on from where they were after ``load``, and with ``reset_num_timesteps=False``."""
         prefilled, self.clock.prefilled = self.clock.prefilled, 0
         # With schedule_timesteps the user has said how long the run is, however many calls it takes.

@@ -1,12 +1,10 @@
 """Listens in on an env's methods, for what the ``VecEnv`` interface does not show. The env's wrappers stay as they are."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
-
-SelfTap = TypeVar("SelfTap", bound="Tap")
 
 
 class Tap:
@@ -16,7 +14,7 @@ class Tap:
         self.owner, self.__wrapped__, self.count = owner, method, 0
 
     @classmethod
-    def on(cls: type[SelfTap], owner: Any, name: str) -> SelfTap:
+    def on(cls, owner: Any, name: str) -> Self:
         if not isinstance(method := getattr(owner, name), cls):
             setattr(owner, name, method := cls(owner, method))
         return method

@@ -1,7 +1,7 @@
 """Gives an algorithm whose update is ours an :class:`UpdateRunner`."""
 
 import math
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import torch as th
 from stable_baselines3.common.base_class import BaseAlgorithm
@@ -12,7 +12,7 @@ from sb3_guided.common.checks import parameter_names
 from sb3_guided.nn.hardware import suits_the_cpu, work
 from sb3_guided.nn.runner import UpdateRunner
 
-CompileMode: TypeAlias = bool | Literal["auto"]
+type CompileMode = bool | Literal["auto"]
 #: What compiling takes, and what it saves for each update and for each of the policy's multiplications in one, in seconds.
 COMPILE_COST, SAVED_PER_UPDATE, SAVED_PER_MULTIPLICATION = 25.0, 6e-4, 1.5e-11
 

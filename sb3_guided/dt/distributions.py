@@ -43,7 +43,7 @@ class BiasedCategorical(distributions.CategoricalDistribution):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update({"space": spaces.Discrete(state["action_dim"])} | state)  # 0.1.0 stored no space
 
-    def proba_distribution(self, action_logits: th.Tensor) -> "BiasedCategorical":
+    def proba_distribution(self, action_logits: th.Tensor) -> BiasedCategorical:
         if isinstance(self.space, spaces.MultiBinary):  # SB3's network has one logit for each bit
             action_logits = th.stack([th.zeros_like(action_logits), action_logits], dim=-1).flatten(1)
         bias, self.bias = self.bias, None
@@ -75,7 +75,7 @@ class PlainGaussian(distributions.DiagGaussianDistribution):
     def __init__(self, action_dim: int):
         self.action_dim = action_dim
 
-    def proba_distribution(self, mean_actions: th.Tensor, log_std: th.Tensor) -> "PlainGaussian":
+    def proba_distribution(self, mean_actions: th.Tensor, log_std: th.Tensor) -> PlainGaussian:
         self.mean, self.log_std = mean_actions, log_std.expand_as(mean_actions)
         return self
 

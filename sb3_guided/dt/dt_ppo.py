@@ -1,6 +1,6 @@
 """Utility-guided PPO."""
 
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch as th
@@ -13,8 +13,6 @@ from sb3_guided.dt.ppo import BiasedPPO
 from sb3_guided.dt.utility import UtilityMixin
 from sb3_guided.guidance.race import COPY, FREE, RULE
 from sb3_guided.heuristics import Heuristic
-
-SelfDTPPO = TypeVar("SelfDTPPO", bound="DTPPO")
 
 
 class DTPPO(UtilityMixin, CheckpointMixin, BiasedPPO):
@@ -55,8 +53,8 @@ class DTPPO(UtilityMixin, CheckpointMixin, BiasedPPO):
         super().__init__(policy, env, heuristic, guidance_fraction=guidance_fraction, **kwargs)
 
     def learn(
-        self: SelfDTPPO, total_timesteps: int, callback: MaybeCallback = None, log_interval: int = 1, *args: Any, **kwargs: Any
-    ) -> SelfDTPPO:
+        self, total_timesteps: int, callback: MaybeCallback = None, log_interval: int = 1, *args: Any, **kwargs: Any
+    ) -> Self:
         return super().learn(total_timesteps, callback, log_interval, *args, **kwargs)
 
     @property

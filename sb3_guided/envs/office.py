@@ -24,7 +24,7 @@ class OfficeState(NamedTuple):
         return ((x * HEIGHT + y) * 4 + self.has_coffee * 2 + self.has_mail) * 4 + self.rooms_visited
 
     @classmethod
-    def decode(cls, obs: int) -> "OfficeState":
+    def decode(cls, obs: int) -> OfficeState:
         cell, flags = divmod(int(obs), 16)
         return cls(divmod(cell, HEIGHT), bool(flags & 8), bool(flags & 4), flags & 3)
 

@@ -2,7 +2,7 @@
 
 import warnings
 from copy import copy
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch as th
@@ -23,8 +23,6 @@ from sb3_guided.guidance.saved_heuristic import PYTHON, is_same, pickle_small, p
 from sb3_guided.guidance.verdict import Verdict
 from sb3_guided.guidance.window import Window
 from sb3_guided.heuristics import Advisor, Heuristic, HeuristicError, batched
-
-SelfGuided = TypeVar("SelfGuided", bound="GuidedAlgorithm")
 
 
 class GuidedAlgorithm(ClockMixin, ScalingMixin):
@@ -224,7 +222,7 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
         self.guide.begin(self._advisor, self.env)
         self._update_schedules()
 
-    def learn(self: SelfGuided, *args: Any, **kwargs: Any) -> SelfGuided:
+    def learn(self, *args: Any, **kwargs: Any) -> Self:
         super().learn(*args, **kwargs)
         if self.verbose and self.earn_trust:
             print(self.verdict())
@@ -294,7 +292,7 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
             self._saved_heuristic, self._saved_python = before
 
     @classmethod
-    def load(cls: type[SelfGuided], path: Any, *args: Any, **kwargs: Any) -> SelfGuided:
+    def load(cls, path: Any, *args: Any, **kwargs: Any) -> Self:
         model = super().load(path, *args, **kwargs)
         if model._saved_heuristic and model._saved_python is None:  # 0.1.0 did not say
             model._saved_python = python_of(path)

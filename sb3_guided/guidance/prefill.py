@@ -2,7 +2,7 @@
 
 from functools import cache
 from types import SimpleNamespace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -22,10 +22,8 @@ from sb3_guided.guidance.mixin import GuidedAlgorithm
 from sb3_guided.heuristics import Advisor, Heuristic
 from sb3_guided.heuristics.advice import act_on, storable
 
-Model = TypeVar("Model", bound=OffPolicyAlgorithm)
 
-
-def prefill(
+def prefill[Model: OffPolicyAlgorithm](
     model: Model,
     heuristic: Heuristic | None = None,
     *,
@@ -70,7 +68,7 @@ def prefill(
     return model
 
 
-def add_log(model: Model, source: Any, columns: dict[str, Any] | None) -> Model:
+def add_log[Model: OffPolicyAlgorithm](model: Model, source: Any, columns: dict[str, Any] | None) -> Model:
     """A stock buffer makes way for one of ours, which can keep a log apart."""
     env, buffer = model.env, model.replay_buffer
     assert env is not None and buffer is not None
@@ -153,7 +151,7 @@ def play(model: OffPolicyAlgorithm, advisor: Advisor, n_steps: int, n_episodes: 
 
 
 @cache
-def _counting_on(cls: type[Model]) -> type[Model]:
+def _counting_on[Model: OffPolicyAlgorithm](cls: type[Model]) -> type[Model]:
     """The class that a model has from ``prefill`` until its next ``learn``, which would set the step count to 0.
 
     A hook on the instance would end up in checkpoints.

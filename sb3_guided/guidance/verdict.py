@@ -85,7 +85,7 @@ class Verdict:
     per_step: bool = False
 
     @classmethod
-    def of(cls, policy: Iterable[float], rule: Iterable[float], likeness: Likeness, per_step: bool) -> "Verdict":
+    def of(cls, policy: Iterable[float], rule: Iterable[float], likeness: Likeness, per_step: bool) -> Verdict:
         miss_rate = likeness.miss_rate if likeness.n_steps >= 2000 else None
         return cls(Score(tuple(policy)), Score(tuple(rule)), likeness.overrule_rate, miss_rate, per_step)
 

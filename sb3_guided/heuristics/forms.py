@@ -5,14 +5,12 @@ import inspect
 import pkgutil
 from collections.abc import Callable
 from copy import deepcopy
-from typing import Any, Protocol, TypeAlias, TypeVar
+from typing import Any, Protocol
 
 import gymnasium as gym
 import numpy as np
 
 from sb3_guided.heuristics.advice import HeuristicError
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Predictor(Protocol):
@@ -21,10 +19,10 @@ class Predictor(Protocol):
     def predict(self, observation: Any, *args: Any, **kwargs: Any) -> Any: ...
 
 
-Heuristic: TypeAlias = Callable[..., Any] | Predictor | str
+type Heuristic = Callable[..., Any] | Predictor | str
 
 
-def batched(function: Function) -> Function:
+def batched[Function: Callable[..., Any]](function: Function) -> Function:
     """Mark a heuristic that takes all envs' observations at once, and returns one piece of advice for each."""
     function.sb3_guided_batched = True  # type: ignore[attr-defined]
     return function
@@ -57,7 +55,7 @@ class AgentHeuristic:
         self.state: Any = None
         self.takes_state = "episode_start" in inspect.signature(agent.predict).parameters
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "AgentHeuristic":
+    def __deepcopy__(self, memo: dict[int, Any]) -> AgentHeuristic:
         return AgentHeuristic(deepcopy(self.agent) if is_stateful(self.agent) else self.agent)
 
     def reset(self) -> None:

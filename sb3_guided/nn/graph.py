@@ -175,5 +175,5 @@ class Snapshot:
     def is_current(self) -> bool:
         try:
             return self._dicts == self._copies and not any(self._hooks) and self._read_details() == self._details
-        except (RuntimeError, ValueError):  # a tensor or an array was replaced, and == on those is no bool
+        except RuntimeError, ValueError:  # a tensor or an array was replaced, and == on those is no bool
             return False

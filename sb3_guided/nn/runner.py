@@ -125,7 +125,7 @@ class UpdateRunner:
     def _settings_are(self, before: list[Any]) -> bool:
         try:
             return before == self._read_settings()
-        except (RuntimeError, ValueError):  # a tensor or an array was replaced, and == on those is no bool
+        except RuntimeError, ValueError:  # a tensor or an array was replaced, and == on those is no bool
             return False
 
     def _read_settings(self) -> list[Any]:

@@ -28,7 +28,7 @@ MAX_EPISODE_STEPS = 110_000
 class _HeldOutEnv(gym.Wrapper[Any, Any, Any, Any]):
     """Plays the evaluator's waiting episodes, and then idles at no cost while the other envs finish."""
 
-    def __init__(self, env: gym.Env[Any, Any], evaluator: "Evaluator"):
+    def __init__(self, env: gym.Env[Any, Any], evaluator: Evaluator):
         super().__init__(env)
         self.evaluator = evaluator
         monitor = unwrap_wrapper(env, Monitor)  # it sits inside any reward wrapper

@@ -37,7 +37,7 @@ class Store:
         """The run's result, if it finished with the same settings."""
         try:
             stored = json.loads((self.folder(run) / "result.json").read_bytes())
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             return None
         if stored["format"] > RESULT_FORMAT:
             raise StudyError(f"{self.folder(run)} was written by a newer sb3-guided. Upgrade, or choose another --out.")

@@ -22,7 +22,7 @@ import gymnasium as gym
 from sb3_guided.study.experiment import Outcome, execute
 from sb3_guided.study.model import Run, StudyError
 
-Finished = Generator[tuple[Run, Outcome | BaseException], None, None]
+Finished = Generator[tuple[Run, Outcome | BaseException]]
 # Seeding is global to a process, so two runs in one would change each other's scores.
 _ONE_RUN_AT_A_TIME = threading.Lock()
 

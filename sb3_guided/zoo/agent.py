@@ -1,11 +1,14 @@
 """A Zoo checkpoint as an agent that takes raw observations."""
 
+import io
 import pickle
+import zipfile
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch as th
 import yaml
 from gymnasium import spaces
 from stable_baselines3.common.base_class import BaseAlgorithm
@@ -104,8 +107,22 @@ def load_zoo_agent(folder: str | Path, algo: str, env_id: str, *, exp_id: int = 
         replaced |= {"buffer_size": 1, "replay_buffer_class": None, "replay_buffer_kwargs": {}, "optimize_memory_usage": False}
         # The saved seed would reseed the caller's random generators.
         replaced |= {"seed": None, "train_freq": 1}
-        model = ALGOS[algo].load(model_path, device="cpu", custom_objects=replaced)
+        model = ALGOS[algo].load(_in_todays_format(model_path), device="cpu", custom_objects=replaced)
     return ZooAgent(model, raw_env.observation_space, normalizer, n_stack)
+
+
+def _in_todays_format(path: str) -> io.BytesIO:
+    """A copy of a checkpoint. Many published ones hold tensors in the format of torch 1.5, which SB3 can no longer read."""
+    copy = io.BytesIO()
+    with zipfile.ZipFile(path) as old, zipfile.ZipFile(copy, "w") as new:
+        for name in old.namelist():
+            content = io.BytesIO(old.read(name))
+            if name.endswith(".pth") and not zipfile.is_zipfile(content):
+                # This trusts the file no more than SB3 does, which unpickles its other parts.
+                tensors = th.load(io.BytesIO(content.getvalue()), map_location="cpu", weights_only=False)
+                th.save(tensors, content := io.BytesIO())
+            new.writestr(name, content.getvalue())
+    return copy
 
 
 def _saved_env_kwargs(args_file: Path) -> dict[str, Any] | None:

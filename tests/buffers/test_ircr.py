@@ -1,3 +1,4 @@
+import copy
 import pickle
 
 import numpy as np
@@ -93,7 +94,12 @@ def test_every_off_policy_algorithm_takes_it_with_its_own_gamma_and_n_steps(algo
     env = VecNormalize(make_vec_env(lambda: DelayedReward(ToyEnv(space, actions, reward=5.0)), 2))
     guide = {"heuristic": lambda obs: 1} if hasattr(algo, "heuristic") else {}
     model = algo(
-        "MultiInputPolicy", env, gamma=0.5, n_steps=3, **IRCR, **guide | ({"prefill_steps": 4} if algo is DTSAC else {})
+        "MultiInputPolicy",
+        env,
+        gamma=0.5,
+        n_steps=3,
+        **copy.deepcopy(IRCR),
+        **guide | ({"prefill_steps": 4} if algo is DTSAC else {}),
     )
     prefill(model, lambda obs: 1, n_steps=20).learn(40)
     model.save(tmp_path / "model")

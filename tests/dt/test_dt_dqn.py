@@ -9,7 +9,7 @@ from sb3_guided import DTDQN
 from sb3_guided.envs.classic import cartpole_utilities
 from tests.helpers import TINY, ToyEnv
 
-FIXED = TINY | {"earn_trust": False, "schedule_timesteps": 10**9}
+FIXED = TINY | {"earn_trust": False, "schedule_timesteps": 10**9, "compile_updates": False}
 
 
 @pytest.mark.parametrize(("n_envs", "n_steps"), [(1, 1), (2, 1), (1, 3)])
@@ -40,8 +40,7 @@ def test_greedy_steps_add_the_prior_and_only_distillation_teaches_it(distillatio
     assert ((model.predict(observations, deterministic=True)[0] == advised).mean() > 0.8) == bool(distillation)
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_a_trace_of_the_network_depends_on_its_input():
     network, obs = DTDQN("MlpPolicy", "CartPole-v1").q_net, th.ones(1, 4)
     with th.no_grad():
-        th.testing.assert_close(th.jit.trace(network, -obs)(obs), network(obs))
+        th.testing.assert_close(th.export.export(network, (-obs,)).module()(obs), network(obs))
