@@ -19,6 +19,7 @@ from sb3_guided import (
     C51,
     DSAC,
     DTDQN,
+    DTPPO,
     DTSAC,
     HC51,
     HDSAC,
@@ -117,6 +118,19 @@ def test_bytecode_of_another_python_is_never_run(tmp_path):
     assert path.learn(4).num_timesteps == 4
     with pytest.raises(HeuristicError, match=r"bytecode of Python 3\.9.*Pass heuristic="):
         code.learn(4)
+
+
+@pytest.mark.parametrize(("algo", "name"), [(C51, "learning_rate"), (DTPPO, "clip_range")])
+def test_nor_is_a_schedule_of_another_python(algo, name, tmp_path, monkeypatch):
+    rule = [lambda obs: 1] if algo is DTPPO else []
+    algo("MlpPolicy", "CartPole-v1", *rule, **{name: lambda progress: 0.25}).save(tmp_path / "model")
+    assert getattr(algo.load(tmp_path / "model"), name)(1) == 0.25
+    monkeypatch.setattr("sb3_guided.common.bytecode.PYTHON", "4.0")
+    with pytest.raises(ValueError, match=f"{name} as bytecode of Python 3.*Pass {name}= to load"):
+        algo.load(tmp_path / "model")
+    for given in ({name: 0.5}, {"custom_objects": {name: 0.5}}):
+        model = algo.load(tmp_path / "model", **given)
+        assert (model.clip_range if algo is DTPPO else model.lr_schedule)(1) == 0.5
 
 
 @pytest.mark.parametrize("algo", [C51, DQN])

@@ -13,6 +13,7 @@ from gymnasium import spaces
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 
+from sb3_guided.common.bytecode import stand_ins
 from sb3_guided.common.checks import check_spaces, check_switches, refuse_misspellings
 
 #: Goes up when a checkpoint changes so that earlier releases would misread it.
@@ -48,9 +49,19 @@ class CheckpointMixin(BaseAlgorithm):
         return super().__new__(cls)
 
     @classmethod
-    def load(cls, *args: Any, **kwargs: Any) -> Self:
+    def load(
+        cls,
+        path: Any,
+        env: Any = None,
+        device: Any = "auto",
+        custom_objects: dict[str, Any] | None = None,
+        *args: Any,
+        **kwargs: Any,
+    ) -> Self:
         refuse_misspellings(cls, kwargs)  # SB3 would store any name, and use none but the right one
-        return super().load(*args, **kwargs)
+        custom_objects = custom_objects or {}
+        custom_objects = stand_ins(path, custom_objects | kwargs) | custom_objects
+        return super().load(path, env, device, custom_objects, *args, **kwargs)
 
     def _setup_model(self) -> None:
         if self.checkpoint_format > CHECKPOINT_FORMAT:

@@ -10,6 +10,7 @@ from stable_baselines3.common.type_aliases import GymEnv
 from stable_baselines3.common.utils import obs_as_tensor
 
 from sb3_guided.buffers import GuidedReplayBuffer
+from sb3_guided.common.bytecode import PYTHON, python_of
 from sb3_guided.common.checks import check_numbers, refuse_raw_minigrid
 from sb3_guided.common.clock import ClockMixin
 from sb3_guided.common.scaling import ScalingMixin
@@ -19,7 +20,7 @@ from sb3_guided.guidance.departure import read_limit
 from sb3_guided.guidance.guide import Guide, Record
 from sb3_guided.guidance.logs import Log
 from sb3_guided.guidance.race import COPY, FREE, Race
-from sb3_guided.guidance.saved_heuristic import PYTHON, is_same, pickle_small, python_of, restore
+from sb3_guided.guidance.saved_heuristic import is_same, pickle_small, restore
 from sb3_guided.guidance.verdict import Verdict
 from sb3_guided.guidance.window import Window
 from sb3_guided.heuristics import Advisor, Heuristic, HeuristicError, batched

@@ -4,20 +4,16 @@ import base64
 import contextlib
 import inspect
 import io
-import re
-import sys
-import zipfile
 from typing import Any
 
 import cloudpickle
-from stable_baselines3.common.save_util import open_path
 
+from sb3_guided.common.bytecode import PYTHON, holds_bytecode
 from sb3_guided.heuristics import HeuristicError
 from sb3_guided.heuristics.forms import import_path
 
 #: A heuristic that pickles to more is left out of checkpoints.
 MAX_HEURISTIC_BYTES = 1_000_000
-PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 
 
 def restore(
@@ -25,10 +21,9 @@ def restore(
 ) -> tuple[Any, dict[str, Any] | None, bool]:
     """Fill in what ``load`` was not given: the heuristic and its arguments. Also say whether they are the saved ones."""
     try:
-        content = base64.b64decode(pickled)
-        if python != PYTHON and b"CodeType" in content:  # it would run, and might give other advice
+        if python != PYTHON and holds_bytecode(pickled):
             raise ValueError(f"it holds bytecode of Python {python}")
-        saved, saved_kwargs = cloudpickle.loads(content)
+        saved, saved_kwargs = cloudpickle.loads(base64.b64decode(pickled))
         if isinstance(saved, str):
             import_path(saved)
     except Exception as error:
@@ -45,14 +40,6 @@ def restore(
         kwargs,
         is_same((heuristic, kwargs), (saved, saved_kwargs)) or pickle_small((heuristic, kwargs)) == pickled,
     )
-
-
-def python_of(checkpoint: Any) -> str:
-    """The version that wrote a checkpoint, by SB3's own note in it."""
-    file = open_path(checkpoint, "r", suffix="zip")
-    with contextlib.nullcontext() if file is checkpoint else file, zipfile.ZipFile(file) as archive:
-        found = re.search(rb"Python: (\d+\.\d+)", archive.read("system_info.txt"))
-    return found[1].decode() if found else "unknown"
 
 
 def is_same(first: tuple[Any, Any], second: tuple[Any, Any]) -> bool:
