@@ -56,9 +56,11 @@ studies: $(VENV)/.installed
 		mkdir -p docs/results/$$study; cp $$out/summary.csv $$out/*.png docs/results/$$study; \
 	done
 
+$(VENV)/pyvenv.cfg: .python-version
+	$(PYTHON) -m venv --clear $(VENV)
+
 # Box2D has no wheel. Its build runs SWIG, which an isolated build would not see.
-$(VENV)/.installed: pyproject.toml constraints.txt .python-version $(wildcard startup/*.*)
-	$(PYTHON) -m venv $(VENV)
+$(VENV)/.installed: $(VENV)/pyvenv.cfg pyproject.toml constraints.txt $(wildcard startup/*.*)
 	$(PIP) setuptools swig
 	PATH="$(abspath $(BIN)):$$PATH" $(PIP) --no-build-isolation box2d-py
 	$(PIP) --editable '.[dev]'

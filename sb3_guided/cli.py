@@ -11,6 +11,7 @@ import gymnasium as gym
 import yaml
 
 from sb3_guided import __version__, export
+from sb3_guided.common.bytecode import NO_SCHEDULES
 from sb3_guided.heuristics import HeuristicError
 from sb3_guided.study.model import StudyError, unknown
 from sb3_guided.zoo import ALGOS
@@ -71,7 +72,7 @@ def _export(args: argparse.Namespace) -> int:
     ]
     file = args.normalizer or next(filter(Path.is_file, kept), None)
     normalizer = load_normalizer(file) if file else None
-    export(ALGOS[args.algo].load(args.checkpoint, device="cpu"), args.out, normalizer)
+    export(ALGOS[args.algo].load(args.checkpoint, device="cpu", custom_objects=NO_SCHEDULES), args.out, normalizer)
     print(f"Wrote {args.out}, which acts as predict does.")
     return 0
 

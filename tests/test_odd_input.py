@@ -126,7 +126,7 @@ def test_nor_is_a_schedule_of_another_python(algo, name, tmp_path, monkeypatch):
     algo("MlpPolicy", "CartPole-v1", *rule, **{name: lambda progress: 0.25}).save(tmp_path / "model")
     assert getattr(algo.load(tmp_path / "model"), name)(1) == 0.25
     monkeypatch.setattr("sb3_guided.common.bytecode.PYTHON", "4.0")
-    with pytest.raises(ValueError, match=f"{name} as bytecode of Python 3.*Pass {name}= to load"):
+    with pytest.raises(ValueError, match=f"{name} as bytecode of Python 3.*Pass {name}= when you load"):
         algo.load(tmp_path / "model")
     for given in ({name: 0.5}, {"custom_objects": {name: 0.5}}):
         model = algo.load(tmp_path / "model", **given)

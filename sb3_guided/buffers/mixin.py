@@ -1,6 +1,5 @@
 """Makes :class:`GuidedReplayBuffer` the default buffer of an off-policy algorithm."""
 
-import inspect
 import warnings
 from typing import Any
 
@@ -12,6 +11,7 @@ from sb3_guided.buffers.interruption import interrupt_episodes
 from sb3_guided.buffers.replay import GuidedReplayBuffer
 from sb3_guided.common.checkpoint import ReplayCheckpointMixin
 from sb3_guided.common.watch import WatchMixin
+from sb3_guided.heuristics.signatures import signature
 
 
 class GuidedReplayMixin(WatchMixin, ReplayCheckpointMixin):
@@ -51,7 +51,7 @@ class GuidedReplayMixin(WatchMixin, ReplayCheckpointMixin):
                 "With the Zoo's normalize, stack frames by env_wrapper: gymnasium.wrappers.FrameStackObservation."
             )
         buffer_class = self.replay_buffer_class or self.default_buffer_class
-        if self.novelty_bonus and "novelty_bonus" not in inspect.signature(buffer_class).parameters:
+        if self.novelty_bonus and "novelty_bonus" not in signature(buffer_class).parameters:
             raise ValueError("novelty_bonus needs GuidedReplayBuffer. Leave out replay_buffer_class, or the bonus.")
         if not issubclass(buffer_class, GuidedReplayBuffer):
             return super()._setup_model()

@@ -11,6 +11,10 @@ from typing import Any
 from stable_baselines3.common.save_util import open_path
 
 PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+#: ``custom_objects`` for a model that only has to predict. Its schedules may be another Python's.
+NO_SCHEDULES = dict.fromkeys(("learning_rate", "lr_schedule", "clip_range", "exploration_schedule"), 0.0) | {
+    "clip_range_vf": None
+}
 
 
 def holds_bytecode(pickled: str) -> bool:
@@ -39,7 +43,7 @@ def stand_ins(checkpoint: Any, given: dict[str, Any]) -> dict[str, Any]:
     if missing := [name for name in names if name not in given]:
         raise ValueError(
             f"This checkpoint holds {' and '.join(missing)} as bytecode of Python {python}, which Python {PYTHON} cannot run. "
-            f"Pass {' and '.join(f'{name}=' for name in missing)} to load()."
+            f"Pass {' and '.join(f'{name}=' for name in missing)} when you load it."
         )
     return {name: given[name] for name in names}
 
@@ -49,6 +53,6 @@ def _read(checkpoint: Any, name: str) -> bytes:
     with contextlib.nullcontext() if file is checkpoint else file:
         try:
             with zipfile.ZipFile(file) as archive:
-                return archive.read(name)
-        except zipfile.BadZipFile, KeyError:
+                return archive.read(name) if name in archive.namelist() else b"{}"  # SB3 1.2 left no note
+        except zipfile.BadZipFile:
             raise ValueError(f"{checkpoint} is not a whole SB3 checkpoint. Give the zip file that save() wrote.") from None

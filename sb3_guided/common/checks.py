@@ -1,7 +1,6 @@
 """Early, plain errors for settings that cannot work."""
 
 import difflib
-import inspect
 import math
 from collections.abc import Iterable
 from functools import cache
@@ -10,6 +9,8 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+
+from sb3_guided.heuristics.signatures import signature
 
 
 def check_numbers(
@@ -39,7 +40,7 @@ def refuse_text(**switches: Any) -> None:
 
 @cache
 def _switch_names(cls: type) -> frozenset[str]:
-    signatures = (inspect.signature(vars(each)["__init__"]) for each in cls.__mro__ if "__init__" in vars(each))
+    signatures = (signature(vars(each)["__init__"]) for each in cls.__mro__ if "__init__" in vars(each))
     return frozenset(name for each in signatures for name, found in each.parameters.items() if isinstance(found.default, bool))
 
 
@@ -89,7 +90,7 @@ def parameter_names(cls: type) -> frozenset[str]:
     names: set[str] = set()
     for each in cls.__mro__:
         if "__init__" in vars(each):
-            parameters = inspect.signature(vars(each)["__init__"]).parameters.values()
+            parameters = signature(vars(each)["__init__"]).parameters.values()
             names |= {parameter.name for parameter in parameters if parameter.kind != parameter.VAR_KEYWORD}
             if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters):
                 break

@@ -11,6 +11,7 @@ import gymnasium as gym
 import numpy as np
 
 from sb3_guided.heuristics.advice import HeuristicError
+from sb3_guided.heuristics.signatures import signature
 
 
 class Predictor(Protocol):
@@ -35,7 +36,7 @@ def is_batched(heuristic: Callable[..., Any]) -> bool:
 
 
 def takes_info(heuristic: Callable[..., Any]) -> bool:
-    return "info" in inspect.signature(heuristic).parameters
+    return "info" in signature(heuristic).parameters
 
 
 def is_stateful(heuristic: object) -> bool:
@@ -53,7 +54,7 @@ class AgentHeuristic:
     def __init__(self, agent: Predictor):
         self.agent = agent
         self.state: Any = None
-        self.takes_state = "episode_start" in inspect.signature(agent.predict).parameters
+        self.takes_state = "episode_start" in signature(agent.predict).parameters
 
     def __deepcopy__(self, memo: dict[int, Any]) -> AgentHeuristic:
         return AgentHeuristic(deepcopy(self.agent) if is_stateful(self.agent) else self.agent)
@@ -90,7 +91,7 @@ def resolve(heuristic: Heuristic, kwargs: dict[str, Any] | None = None) -> Calla
             "a class, or an import path such as 'my_package.rules.lean'."
         )
     try:
-        inspect.signature(found).bind("obs", **({"info": {}} if takes_info(found) else {}))
+        signature(found).bind("obs", **({"info": {}} if takes_info(found) else {}))
     except TypeError as error:
         raise HeuristicError(
             f"The heuristic {found!r} must take (obs) or (obs, info): {error}. "

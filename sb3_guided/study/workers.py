@@ -103,7 +103,7 @@ def run_on_cluster(runs: list[Run], address: str, sources: dict[str, Path]) -> F
     try:
         from distributed import Client, as_completed
     except ImportError:
-        raise StudyError("--scheduler needs Dask. Install it with: pip install 'distributed>=2024.1'") from None
+        raise StudyError("--scheduler needs Dask. Install it with: pip install 'distributed>=2027.1'") from None
     try:
         client = Client(address, set_as_default=False)
     except (OSError, ValueError) as error:

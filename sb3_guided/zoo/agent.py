@@ -14,6 +14,8 @@ from gymnasium import spaces
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import StackedObservations, VecFrameStack, VecNormalize
 
+from sb3_guided.common.bytecode import NO_SCHEDULES, stand_ins
+
 
 class ZooAgent:
     """A model, behind the normalisation and frame stacking that it was trained with.
@@ -77,11 +79,14 @@ def load_normalizer(path: Path) -> VecNormalize:
         return _StatisticsUnpickler(file).load()
 
 
-def load_zoo_agent(folder: str | Path, algo: str, env_id: str, *, exp_id: int = 0, load_best: bool = False) -> ZooAgent:
+def load_zoo_agent(
+    folder: str | Path, algo: str, env_id: str, *, exp_id: int = 0, load_best: bool = False, **settings: Any
+) -> ZooAgent:
     """Load what ``rl_zoo3 enjoy -f folder --algo algo --env env_id`` would, on the CPU. It can serve as a heuristic.
 
     :param exp_id: The number at the end of the run's folder; 0 is the latest
     :param load_best: Load ``best_model.zip`` instead of the final model
+    :param settings: Values to use in place of the saved ones, such as ``policy_kwargs``
     """
     from rl_zoo3 import ALGOS, create_test_env, get_saved_hyperparams
     from rl_zoo3.exp_manager import EnvironmentName  # importing this module also registers the Zoo's envs
@@ -101,12 +106,13 @@ def load_zoo_agent(folder: str | Path, algo: str, env_id: str, *, exp_id: int = 
     env_kwargs = _saved_env_kwargs(Path(run_folder, name, "args.yml")) or hyperparams.get("env_kwargs")
     with closing(create_test_env(env_id, should_render=False, hyperparams=hyperparams, env_kwargs=env_kwargs)) as raw_env:
         env = BaseAlgorithm._wrap_env(VecFrameStack(raw_env, n_stack) if n_stack else raw_env)
-        # Old checkpoints hold gym's spaces, and schedules compiled by another Python. Predicting needs no schedule.
+        # Old checkpoints hold gym's spaces.
         replaced: dict[str, Any] = {"observation_space": env.observation_space, "action_space": env.action_space}
-        replaced |= dict.fromkeys(("learning_rate", "lr_schedule", "clip_range", "exploration_schedule"), 0.0)
+        replaced |= NO_SCHEDULES
         replaced |= {"buffer_size": 1, "replay_buffer_class": None, "replay_buffer_kwargs": {}, "optimize_memory_usage": False}
         # The saved seed would reseed the caller's random generators.
-        replaced |= {"seed": None, "train_freq": 1}
+        replaced |= {"seed": None, "train_freq": 1} | settings
+        stand_ins(model_path, replaced)  # which refuses any other foreign bytecode
         model = ALGOS[algo].load(_in_todays_format(model_path), device="cpu", custom_objects=replaced)
     return ZooAgent(model, raw_env.observation_space, normalizer, n_stack)
 

@@ -1,7 +1,6 @@
 """The additions to the Zoo's tables and to its experiment manager. Stock algorithms pass through untouched."""
 
 import functools
-import inspect
 import io
 import sys
 import tempfile
@@ -21,6 +20,7 @@ from sb3_guided.common.masks import VecShowMasks
 from sb3_guided.dsac import DSAC, HDSAC
 from sb3_guided.dt import DTDQN, DTPPO, DTSAC
 from sb3_guided.heuristics.masks import has_masks
+from sb3_guided.heuristics.signatures import signature
 from sb3_guided.ircr import IRCRSAC, IRCRTD3, CategoricalTD3
 from sb3_guided.zoo import search
 from sb3_guided.zoo.config import (
@@ -74,7 +74,7 @@ def _evaluate_with_masks(cls: Any) -> None:
     def create_envs(self: Any, n_envs: int, eval_env: bool = False, no_log: bool = False) -> Any:
         env = stock(self, n_envs, eval_env, no_log)
         predict = import_module("rl_zoo3").ALGOS[self.algo].predict
-        return _showing_masks(env, eval_env) if "action_masks" in inspect.signature(predict).parameters else env
+        return _showing_masks(env, eval_env) if "action_masks" in signature(predict).parameters else env
 
     cls.create_envs = create_envs
 

@@ -7,7 +7,7 @@ from gymnasium import spaces
 from sb3_contrib import RecurrentPPO
 from stable_baselines3 import PPO
 
-from sb3_guided import HeuristicError, batched
+from sb3_guided import HeuristicError, batched, check_heuristic
 from sb3_guided.heuristics import Advisor, best_actions
 
 THREE, BOX = spaces.Discrete(3), spaces.Box(15, 30, (2,))
@@ -160,3 +160,10 @@ def test_a_heuristic_cannot_edit_the_agents_observation():
     observations = np.ones((1, 2))
     Advisor(lambda obs: obs.fill(0), THREE).advise(observations, [{}])
     assert observations.all()
+
+
+def test_annotations_may_name_types_that_only_a_checker_imports():
+    def rule(obs: NDArray, info: Info) -> Action:  # noqa: F821
+        return 0
+
+    assert check_heuristic(rule, "CartPole-v1", n_episodes=1).mean_return > 5

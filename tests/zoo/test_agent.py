@@ -3,7 +3,9 @@ import argparse
 import gymnasium as gym
 import numpy as np
 import pytest
+import torch as th
 from rl_zoo3.exp_manager import ExperimentManager
+from stable_baselines3 import PPO
 
 from sb3_guided import HC51, check_heuristic, load_zoo_agent
 from tests.helpers import ROOT, TINY
@@ -56,3 +58,17 @@ def test_it_acts_as_the_model_does_behind_its_wrappers(workdir):
 def test_a_wrong_folder_names_the_layout(tmp_path):
     with pytest.raises(FileNotFoundError, match="ppo/CartPole-v1_<number>"):
         load_zoo_agent(tmp_path, "ppo", "CartPole-v1")
+
+
+def test_it_asks_again_for_a_class_that_another_python_compiled(tmp_path, monkeypatch):
+    class Doubling(th.nn.Module):
+        def forward(self, x):
+            return 2 * x
+
+    network = {"activation_fn": Doubling}
+    model = PPO("MlpPolicy", "CartPole-v1", lambda progress: 0.1, policy_kwargs=network)
+    model.save(tmp_path / "ppo" / "CartPole-v1_1" / "CartPole-v1.zip")
+    monkeypatch.setattr("sb3_guided.common.bytecode.PYTHON", "4.0")
+    with pytest.raises(ValueError, match="Pass policy_kwargs= when"):
+        load_zoo_agent(tmp_path, "ppo", "CartPole-v1")
+    assert load_zoo_agent(tmp_path, "ppo", "CartPole-v1", policy_kwargs=network).model.policy.activation_fn is Doubling
