@@ -49,9 +49,8 @@ def test_the_main_job_runs_after_install_and_the_zoo_after_uninstall(source, tmp
 
     folder = f"{site_packages}/sb3_guided/pretrained"
     assert folder in run(python, "-m", "sb3_guided.cli", "pretrained", cwd=tmp_path).stdout
-    if source == "git":
-        return
-    run(python, "-c", ENJOY_ALL, folder, cwd=tmp_path)
+    if source == "wheel":
+        run(python, "-c", ENJOY_ALL, folder, cwd=tmp_path)
 
     run(python, "-m", "pip", "uninstall", "--yes", "sb3-guided", cwd=tmp_path)
     assert not list(prefix.rglob("*sb3_guided*"))

@@ -111,11 +111,9 @@ def test_a_killed_study_keeps_its_finished_runs_and_gives_the_same_scores(finish
         wait_for(lambda: is_gone(worker))
         assert study.wait(60) != 0
     (kept,) = (tmp_path / "out").rglob("result.json")
-    assert scores(tmp_path).items() <= scores(finished).items()
-    if how == signal.SIGKILL:  # which leaves the most behind
-        written = kept.stat().st_mtime_ns
-        assert "1 of 5 runs are already finished" in run(*COMPARE, cwd=tmp_path).stdout
-        assert scores(tmp_path) == scores(finished) and kept.stat().st_mtime_ns == written
+    written = kept.stat().st_mtime_ns
+    assert "1 of 5 runs are already finished" in run(*COMPARE, cwd=tmp_path).stdout
+    assert scores(tmp_path) == scores(finished) and kept.stat().st_mtime_ns == written
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_scores(finished, tmp_path):
