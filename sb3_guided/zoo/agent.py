@@ -122,12 +122,13 @@ def _in_todays_format(path: str) -> io.BytesIO:
     copy = io.BytesIO()
     with zipfile.ZipFile(path) as old, zipfile.ZipFile(copy, "w") as new:
         for name in old.namelist():
-            content = io.BytesIO(old.read(name))
-            if name.endswith(".pth") and not zipfile.is_zipfile(content):
-                # This trusts the file no more than SB3 does, which unpickles its other parts.
-                tensors = th.load(io.BytesIO(content.getvalue()), map_location="cpu", weights_only=False)
-                th.save(tensors, content := io.BytesIO())
-            new.writestr(name, content.getvalue())
+            content = old.read(name)
+            with new.open(name, "w", force_zip64=True) as part:
+                if name.endswith(".pth") and not zipfile.is_zipfile(io.BytesIO(content)):
+                    # This trusts the file no more than SB3 does, which unpickles its other parts.
+                    th.save(th.load(io.BytesIO(content), map_location="cpu", weights_only=False), part)
+                else:
+                    part.write(content)
     return copy
 
 
