@@ -1,6 +1,6 @@
 """Observations are arrays, or dicts of arrays. This treats both alike."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 
@@ -9,3 +9,10 @@ def each(function: Callable[..., Any], first: Any, *others: Any) -> Any:
     if isinstance(first, dict):
         return {key: function(value, *(other[key] for other in others)) for key, value in first.items()}
     return function(first, *others)
+
+
+def rows(batch: Any) -> Iterable[Any]:
+    """The single observations of a batch."""
+    if isinstance(batch, dict):
+        return (dict(zip(batch, parts, strict=True)) for parts in zip(*batch.values(), strict=True))
+    return batch

@@ -24,7 +24,7 @@ class HeuristicError(Exception):
 def read_advice(answers: Sequence[Any], action_space: spaces.Space[Any], legal: np.ndarray | None = None) -> np.ndarray:
     """Validate one answer per env, and stack them."""
     if isinstance(action_space, spaces.Box):
-        return np.stack([_read_action(answer, action_space) for answer in answers])
+        return _read_actions(answers, action_space)
     choices = Choices.of(action_space)
     utilities = np.zeros((len(answers), choices.n))
     for row, answer in zip(utilities, answers, strict=True):
@@ -32,6 +32,7 @@ def read_advice(answers: Sequence[Any], action_space: spaces.Space[Any], legal: 
             _write_parts(row, answer, choices)
         elif answer is not None:
             _write_utilities(row, answer, choices.starts[0])
+    _refuse_unless_finite(answers, utilities)
     return within(utilities, action_space, legal)
 
 
@@ -109,18 +110,26 @@ def _as_array(answer: Any) -> np.ndarray:
         raise _refuse(answer, f"that is not advice ({error}). Return numbers, or None for no advice.") from None
     if array.dtype.kind not in "biuf":
         raise _refuse(answer, "that is not advice. Return numbers, or None for no advice.")
-    if not np.isfinite(array).all():
-        raise _refuse(answer, "advice must be finite, without NaN or inf. Return None for no advice.")
     return array
 
 
-def _read_action(answer: Any, space: spaces.Box) -> np.ndarray:
-    if answer is None:
-        return np.full(space.shape, np.nan)
-    action = _as_array(answer).astype(float)
-    if action.shape != space.shape and not (action.ndim == 0 and space.shape == (1,)):
-        raise _refuse(answer, f"its shape is {action.shape}. Return an action of shape {space.shape}.")
-    return np.clip(action, space.low, space.high)
+def _read_actions(answers: Sequence[Any], space: spaces.Box) -> np.ndarray:
+    actions = np.zeros((len(answers), *space.shape))
+    for index, answer in enumerate(answers):
+        if answer is not None:
+            action = _as_array(answer)
+            if action.shape != space.shape and not (action.ndim == 0 and space.shape == (1,)):
+                raise _refuse(answer, f"its shape is {action.shape}. Return an action of shape {space.shape}.")
+            actions[index] = action
+    _refuse_unless_finite(answers, actions)
+    actions[[answer is None for answer in answers]] = np.nan
+    return actions.clip(space.low, space.high)
+
+
+def _refuse_unless_finite(answers: Sequence[Any], rows: np.ndarray) -> None:
+    if not np.isfinite(rows).all():
+        culprit = answers[np.argwhere(~np.isfinite(rows))[0, 0]]
+        raise _refuse(culprit, "advice must be finite, without NaN or inf. Return None for no advice.")
 
 
 def _index(action: Any, first: int, count: int) -> int:

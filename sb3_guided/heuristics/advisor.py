@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
-from operator import itemgetter
 from typing import Any
 
 import gymnasium as gym
@@ -11,7 +10,7 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv
 
 from sb3_guided.functional.choices import CHOICE_SPACES
-from sb3_guided.functional.observations import each
+from sb3_guided.functional.observations import each, rows
 from sb3_guided.heuristics.advice import HeuristicError, read_advice
 from sb3_guided.heuristics.forms import Heuristic, is_batched, is_stateful, owner, resolve, takes_info
 
@@ -62,7 +61,7 @@ class Advisor:
         if self._batched:
             answers = self._split(self._ask(0, observations, list(infos)), len(infos))
         else:
-            answers = [self._ask(index, each(itemgetter(index), observations), info) for index, info in enumerate(infos)]
+            answers = [*map(self._ask, range(len(infos)), rows(observations), infos, strict=True)]
         return read_advice(answers, self.action_space, legal)
 
     def advise_one(self, obs: Any, info: dict[str, Any], legal: np.ndarray | None = None) -> np.ndarray:

@@ -66,7 +66,7 @@ def main():
     for pair in ((QRDQN, HC51), (SAC, HDSAC), (PPO, DTPPO), (DQN, DTDQN)):
         for title, case in CASES.items():
             models = {algo.__name__: build(algo, *case) for algo in pair}
-            race_learning(f"Steps, {title}", models, 256 if title == "1 env" else 64 * case[2])
+            race_learning(f"Steps, {title}", models, 256 if title == "1 env" else 128 * case[2], rounds=5)
             if title == "1 env":
                 batch = [VECTOR.sample() for _ in range(300)]
                 predicting = {
