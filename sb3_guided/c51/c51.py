@@ -48,6 +48,8 @@ class C51(GuidedReplayMixin, QLearner):
         ``epsilon ** (1 + exploration_spread)``, so that some of them show what the greedy policy gets wrong
     :param exploration_temperature: If set, exploring steps shun actions that are worth far less than the best one,
         such as fatal ones. An action worth nothing is ``exp(1 / temperature)`` times rarer than the best
+    :param leave_loops: Where steps cost and episodes can be ended, an env that goes round in a circle takes the action
+        that it has tried least there. It needs observations that repeat exactly
     :param schedule_timesteps: The run length that ``exploration_fraction`` is a share of. By default that of the first
         ``learn`` call; set it when you train in several calls
     :param compile_updates: Whether to compile the update. ``"auto"`` does where the run is long enough to repay it
@@ -101,6 +103,7 @@ class C51(GuidedReplayMixin, QLearner):
         novelty_bonus: float = 0.0,
         exploration_spread: float = 4.0,
         exploration_temperature: float | None = None,
+        leave_loops: bool = True,
         schedule_timesteps: int | None = None,
         compile_updates: CompileMode = "auto",
         normalize_observations: bool = True,
@@ -115,6 +118,7 @@ class C51(GuidedReplayMixin, QLearner):
         self.novelty_bonus = novelty_bonus
         self.exploration_spread = exploration_spread
         self.exploration_temperature = exploration_temperature
+        self.leave_loops = leave_loops
         self.support: Support | None = None
         super().__init__(
             policy,
@@ -220,7 +224,8 @@ class C51(GuidedReplayMixin, QLearner):
     def _sample_action(
         self, learning_starts: int, action_noise: ActionNoise | None = None, n_envs: int = 1
     ) -> tuple[np.ndarray, np.ndarray]:
-        actions = self.choices.actions(self._choose(1.0 if self.clock.steps < learning_starts else self.exploration_rate))
+        indices = self._choose(1.0 if self.clock.steps < learning_starts else self.exploration_rate)
+        actions = self.choices.actions(self._out_of_loops(indices) if self.leave_loops else indices)
         return actions, actions
 
     def _choose(self, epsilon: float) -> np.ndarray:

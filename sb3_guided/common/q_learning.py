@@ -2,12 +2,14 @@
 
 from typing import Any
 
+import numpy as np
 import torch as th
 from stable_baselines3 import DQN
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 
 from sb3_guided.common.choosing import ChoosingMixin
 from sb3_guided.common.clock import ClockMixin
+from sb3_guided.common.loops import Loops
 from sb3_guided.common.scaling import ScalingMixin
 from sb3_guided.common.updates import UpdateMixin
 from sb3_guided.nn.optimizer import follow
@@ -22,6 +24,26 @@ class _AnyActions(OffPolicyAlgorithm):
 
 class QLearner(UpdateMixin, ClockMixin, ScalingMixin, ChoosingMixin, DQN, _AnyActions):
     """SB3's ``DQN`` with a loss of the subclass's, and an epsilon that goes on from where it was when training does."""
+
+    def _setup_model(self) -> None:
+        super()._setup_model()
+        self._loops = Loops(self.choices, self.n_envs)
+
+    def _on_reset(self) -> None:
+        super()._on_reset()
+        self._loops.interrupt()
+
+    def _on_env_step(self, rewards: np.ndarray, dones: np.ndarray, infos: list[dict[str, Any]]) -> None:
+        super()._on_env_step(rewards, dones, infos)
+        self._loops.note_step(rewards, dones, infos)
+
+    def _out_of_loops(self, indices: np.ndarray) -> np.ndarray:
+        """These choices, but others for envs that are stuck in one of the :class:`Loops`."""
+        obs = self._last_obs if self._vec_normalize_env is None else self._last_original_obs
+        return self._loops.leave(obs, indices, self._legal, self._may_explore) if self.exploration_rate else indices
+
+    def _may_explore(self, env_index: int) -> bool:
+        return True
 
     def _update_schedules(self) -> None:
         super()._update_schedules()
@@ -57,3 +79,6 @@ class QLearner(UpdateMixin, ClockMixin, ScalingMixin, ChoosingMixin, DQN, _AnyAc
     def _loss(self, batch: Any, outputs: th.Tensor, weights: dict[str, Any]) -> th.Tensor:
         """Each transition's loss, given :meth:`_outputs` on its observation."""
         raise NotImplementedError
+
+    def _excluded_save_params(self) -> list[str]:
+        return [*super()._excluded_save_params(), "_loops"]

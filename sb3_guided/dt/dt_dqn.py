@@ -88,7 +88,7 @@ class DTDQN(UtilityMixin, GuidedQLearning, GuidedReplayMixin, QLearner):
             exploring = np.random.random((n_envs, 1)) < self.guide.exploration_rates(np.full((n_envs, 1), rate), rho=0.95)
             greedy = 0 if exploring.all() else self._best_actions(self.guide.bias())
             drawn = self.choices.best(np.random.random(self.guide.advice.shape), self._legal) if exploring.any() else 0
-            actions = self.guide.overrule(np.where(exploring, drawn, greedy))[:, 0]
+            actions = self._out_of_loops(self.guide.overrule(np.where(exploring, drawn, greedy)))[:, 0]
             return actions, actions
         bias = self._prior_bias()
         if self.clock.steps >= learning_starts and np.random.rand() >= rate:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from sb3_guided.guidance.mixin import GuidedAlgorithm
+from sb3_guided.guidance.race import RULE
 
 
 class GuidedQLearning(GuidedAlgorithm):
@@ -20,6 +21,11 @@ class GuidedQLearning(GuidedAlgorithm):
     def _pull_weight(self) -> float:
         """Under a cost per step the values have something to learn from every episode, and a pull would only bend them."""
         return 0.0 if self.earn_trust and self.trust and self.trust.blank else super()._pull_weight
+
+    def _may_explore(self, env_index: int) -> bool:
+        """The rule's own stints and exams show what the rule and ``predict`` do, loops included."""
+        guide = self.guide
+        return not (guide.racing and (guide.stints.exams[env_index] or guide.stints.players[env_index] == RULE))
 
     def _update_schedules(self: Any) -> None:
         super()._update_schedules()
