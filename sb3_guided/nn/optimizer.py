@@ -38,7 +38,9 @@ def descend(optimizer: th.optim.Optimizer, loss: th.Tensor, max_grad_norm: float
     if not parameters:
         return
     for parameter, gradient in zip(parameters, th.autograd.grad(loss, parameters, allow_unused=True), strict=True):
-        parameter.grad = gradient
+        # The fused kernel pairs entries by their place in memory, so it needs the parameter's layout, as backward() gives.
+        alike = gradient is None or gradient.stride() == parameter.stride()
+        parameter.grad = gradient if alike else th.empty_like(parameter).copy_(gradient)
     if max_grad_norm is not None:
         th.nn.utils.clip_grad_norm_(parameters, max_grad_norm, foreach=True)
     optimizer.quick_step() if type(optimizer) is FusedAdam else optimizer.step()
@@ -62,7 +64,7 @@ def descend_by_arithmetic(
             norm = th.stack([gradient.square().sum() for gradient in gradients.values()]).sum().sqrt()
             share = (max_grad_norm / (norm + 1e-6)).clamp(max=1)
             gradients = {parameter: share * gradient for parameter, gradient in gradients.items()}
-        steps = th.stack([optimizer.state[parameter]["step"].add_(1) for parameter in gradients])
+        steps = th.stack([optimizer.state[parameter]["step"].add_(1) for parameter in gradients]).to(learning_rate.device)
         # Stacked, these are worked out once for each parameter, and not once for each of its entries.
         sizes, corrections = th.stack([learning_rate / (1 - beta1**steps), (1 - beta2**steps).rsqrt()])
         for (parameter, gradient), size, correction in zip(gradients.items(), sizes, corrections, strict=True):

@@ -26,3 +26,13 @@ def test_steps_equal_torchs_adam(kwargs, max_norm):
         else:
             descend(fused, ours(x).square().sum(), max_norm)
     assert_close(ours.state_dict(), theirs.state_dict())
+
+
+def test_a_gradient_in_another_memory_layout_reaches_the_right_weights():
+    th.manual_seed(0)
+    ours = th.nn.Conv2d(3, 4, 3)
+    theirs, channels_last = copy.deepcopy(ours), th.randn(8, 6, 6, 3).permute(0, 3, 1, 2)
+    descend(FusedAdam(ours.parameters(), lr=0.1), ours(channels_last).square().sum())
+    theirs(channels_last).square().sum().backward()
+    th.optim.Adam(theirs.parameters(), lr=0.1).step()
+    assert_close(ours.state_dict(), theirs.state_dict())
