@@ -32,7 +32,13 @@ def _convert_stock_weights(policy: Any, weights: dict[str, th.Tensor], prefix: s
     weights[log_std], weights[f"{prefix}in_unit_range"] = weights[log_std] - radius.log(), policy.in_unit_range
 
 
-class BiasedCategorical(distributions.CategoricalDistribution):
+class _Copyable:
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the last forward pass's outputs, which cannot be copied while they lead back to the weights."""
+        return {name: value for name, value in vars(self).items() if not isinstance(value, th.Tensor)}
+
+
+class BiasedCategorical(_Copyable, distributions.CategoricalDistribution):
     """Each part of an action is drawn by itself. :attr:`bias` joins the next logits only, so ``predict`` never sees one."""
 
     bias: th.Tensor | None = None
@@ -71,7 +77,7 @@ class BiasedCategorical(distributions.CategoricalDistribution):
         return choices.actions(choices.best(self.flat_logits))
 
 
-class PlainGaussian(distributions.DiagGaussianDistribution):
+class PlainGaussian(_Copyable, distributions.DiagGaussianDistribution):
     def __init__(self, action_dim: int):
         self.action_dim = action_dim
 

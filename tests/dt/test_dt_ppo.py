@@ -1,3 +1,5 @@
+import copy
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -70,3 +72,10 @@ def test_the_policy_alone_balances_within_a_few_rollouts():
         obs, _, *ends, _ = env.step(model.predict(obs, deterministic=True)[0])
         length, over = length + 1, any(ends)
     assert length == 100
+
+
+@pytest.mark.parametrize("env", ["CartPole-v1", "Pendulum-v1"])
+def test_the_policy_can_be_copied_right_after_an_update(env):
+    model = DTPPO("MlpPolicy", env, lambda obs: 1, n_steps=16, batch_size=16, seed=0).learn(16)
+    twin, obs = copy.deepcopy(model.policy), model.observation_space.sample()
+    assert twin.predict(obs, deterministic=True)[0] == model.predict(obs, deterministic=True)[0]
