@@ -1,7 +1,7 @@
 """Gives an algorithm whose update is ours an :class:`UpdateRunner`."""
 
 import math
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import torch as th
 from stable_baselines3.common.base_class import BaseAlgorithm
@@ -49,6 +49,11 @@ class UpdateMixin(BaseAlgorithm):
             saved = SAVED_PER_UPDATE + SAVED_PER_MULTIPLICATION * work(self.policy, self.batch_size)
             self.updates.compiling = self._count_updates(planned) * saved > COMPILE_COST
         return super()._setup_learn(total_timesteps, *args, **kwargs)
+
+    def learn(self, *args: Any, **kwargs: Any) -> Self:
+        super().learn(*args, **kwargs)  # type: ignore[safe-super]
+        self._record_statistics()
+        return self
 
     def _count_updates(self: Any, n_timesteps: int) -> float:
         """How many gradient steps an off-policy run of this length takes. An episode is taken to last 100 steps."""

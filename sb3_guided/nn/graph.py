@@ -1,9 +1,10 @@
 """Traces a function of tensors into one graph, and compiles that."""
 
+import gc
+import logging
 import pickle
 import random
 from collections.abc import Callable
-from contextlib import suppress
 from importlib import import_module
 from operator import attrgetter
 from typing import Any
@@ -139,13 +140,20 @@ class Graph:
             self._replay()
             return self._output.clone()
         (output,) = self._compiled(*self._arguments)
-        if self._captures:  # that call has warmed the kernels up, and capturing runs nothing
-            self._captures = False
-            with suppress(RuntimeError), th.cuda.device(self.device):  # what cannot be captured still runs compiled
-                with th.cuda.graph(cuda_graph := th.cuda.CUDAGraph()):
-                    (self._output,) = self._compiled(*self._arguments)
-                self._replay = cuda_graph.replay
+        if self._captures:  # that call has warmed the kernels up
+            self._capture()
         return output
+
+    def _capture(self) -> None:
+        """Record the kernels as a CUDA graph, which runs nothing."""
+        self._captures = False
+        gc.collect()  # an old graph that is freed in the middle of a capture would spoil it
+        try:
+            with th.cuda.device(self.device), th.cuda.graph(cuda_graph := th.cuda.CUDAGraph(), stream=th.cuda.Stream()):
+                (self._output,) = self._compiled(*self._arguments)
+            self._replay = cuda_graph.replay
+        except RuntimeError as error:
+            logging.getLogger("sb3_guided").warning("An update runs compiled, but not as a CUDA graph: %s", error)
 
 
 class Snapshot:

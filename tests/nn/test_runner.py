@@ -58,6 +58,7 @@ def test_compiled_runs_repeat_and_agree_with_eager_ones(algo, n_graphs, device, 
     assert losses[0] and losses[0] == pytest.approx(losses[1], rel=1e-2, abs=1e-4)
     # The learning rate, the guidance weight and the support all moved, and nothing was compiled twice.
     assert len(graphs) == 2 * n_graphs and "run eagerly" not in caplog.text
+    assert [graph._replay is not None for graph in graphs] == [device == "cuda"] * len(graphs)
 
 
 def first_layer(model):
