@@ -31,7 +31,7 @@ def walk(loops, states, reward=-1.0, wanted=(0,), legal=None, free=True):
     return taken if len(wanted) > 1 else [row[0] for row in taken]
 
 
-ENDS = (9, -1.0), (3, 20.0)
+ENDS = (9, -1.0), (3, 20.0), (3, 20.0)
 
 
 def test_the_third_round_of_a_loop_takes_the_least_tried_legal_actions():
@@ -57,6 +57,13 @@ def test_an_action_that_has_had_two_outcomes_is_left_alone_in_later_episodes_too
     loops = after_endings(*ENDS)
     walk(loops, [7, 0, 0, 0, 0, 1], free=False)  # a corridor that looks the same all along
     loops.interrupt()
+    assert not any(walk(loops, [0] * 9))
+
+
+def test_so_is_one_that_has_once_succeeded():
+    loops = after_endings(*ENDS)
+    walk(loops, [0])
+    walk(loops, [0], reward=10.0)
     assert not any(walk(loops, [0] * 9))
 
 
@@ -91,12 +98,13 @@ def hard_episodes(algo, *args, normalize=False, **kwargs):
 
 @pytest.mark.parametrize("normalize", [False, True])
 def test_c51_gets_out_unless_it_is_told_not_to(normalize):
-    assert set(hard_episodes(C51, normalize=normalize)[1]) == {4, 5}
-    for off in ({"leave_loops": False}, {"exploration_initial_eps": 0, "exploration_final_eps": 0}):
+    assert set(hard_episodes(C51, normalize=normalize)[1]) == {3, 4}
+    never = {"exploration_initial_eps": 0, "exploration_final_eps": 0}
+    for off in ({"leave_loops": False}, {"exploration_temperature": 1}, never):
         assert set(hard_episodes(C51, **off)[1]) == {20}
 
 
 @pytest.mark.parametrize("algo", [HC51, DTDQN])
 def test_a_race_gets_out_but_shows_the_rules_own_loops(algo):
     model, lengths = hard_episodes(algo, lambda obs: 0)
-    assert {4, 5} & set(lengths) and set(model.trust.rule_returns) <= {-1, -20} and 20 in lengths
+    assert {3, 4} & set(lengths) and set(model.trust.rule_returns) <= {-1, -20} and 20 in lengths

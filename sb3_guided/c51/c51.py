@@ -118,7 +118,6 @@ class C51(GuidedReplayMixin, QLearner):
         self.novelty_bonus = novelty_bonus
         self.exploration_spread = exploration_spread
         self.exploration_temperature = exploration_temperature
-        self.leave_loops = leave_loops
         self.support: Support | None = None
         super().__init__(
             policy,
@@ -147,6 +146,7 @@ class C51(GuidedReplayMixin, QLearner):
             seed=seed,
             device=device,
             _init_setup_model=_init_setup_model,
+            leave_loops=leave_loops,
             schedule_timesteps=schedule_timesteps,
             compile_updates=compile_updates,
             normalize_observations=normalize_observations,
@@ -225,7 +225,7 @@ class C51(GuidedReplayMixin, QLearner):
         self, learning_starts: int, action_noise: ActionNoise | None = None, n_envs: int = 1
     ) -> tuple[np.ndarray, np.ndarray]:
         indices = self._choose(1.0 if self.clock.steps < learning_starts else self.exploration_rate)
-        actions = self.choices.actions(self._out_of_loops(indices) if self.leave_loops else indices)
+        actions = self.choices.actions(self._out_of_loops(indices) if self.exploration_temperature is None else indices)
         return actions, actions
 
     def _choose(self, epsilon: float) -> np.ndarray:

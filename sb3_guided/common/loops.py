@@ -1,6 +1,7 @@
 """Leads a Q-learner out of the circles in which it would otherwise spend whole episodes."""
 
 import math
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,8 @@ import numpy as np
 from sb3_guided.functional.choices import Choices
 
 type Action = tuple[int, ...]
+#: An observation's fingerprint, and the action taken on it.
+type Move = tuple[int, Action]
 
 
 def _fingerprint(obs: Any, index: int) -> int:
@@ -18,40 +21,30 @@ def _fingerprint(obs: Any, index: int) -> int:
 class Loops:
     """Finds an env that pays for each step and gets nowhere, in a task where it could reach an end and stop paying.
 
-    Such an env is about to take an action a third time on the very same observation, which led to one and the same
-    observation both times. An action that has ever had two outcomes may be worth repeating, by chance or because the
-    observation hides some progress, and so is left alone.
+    Such an env is about to take an action a third time on the very same observation. A move that has had two outcomes may be
+    worth repeating, by chance or because the observation hides some progress, and so is part of no loop.
 
     On each step, call :meth:`leave`, and then :meth:`note_step`.
     """
 
-    #: How many observations a trail holds, and how many actions with several outcomes are remembered.
-    MEMORY = 20_000
+    #: After this many different moves it starts over, which bounds its memory.
+    MEMORY = 50_000
 
     def __init__(self, choices: Choices, n_envs: int):
         self.choices = choices
         #: The best last reward of an episode that ended early. A step is wasted if it costs, and pays no more than that.
         self._best_ending = -math.inf
-        self._longest_episode = 0
-        self._chancy: set[tuple[int, Action]] = set()
-        #: For each env's latest wasted steps in a row: how often each action was taken on each observation, and its outcome.
-        self._trails: dict[int, dict[int, dict[Action, tuple[int, int]]]] = {}
-        self._last_moves: dict[int, tuple[int, Action]] = {}
-        self._lengths = np.zeros(n_envs, dtype=int)
+        self._has_wasted = False
+        self._longest_episode, self._lengths = 0, np.zeros(n_envs, dtype=int)
+        #: What each move led to: the next observation's fingerprint, "progress", or "several".
+        self._outcomes: dict[Move, int | str] = {}
+        #: For each env's latest wasted steps in a row, how often each action was taken on each observation.
+        self._trails: list[defaultdict[int, Counter[Action]]] = [defaultdict(Counter) for _ in range(n_envs)]
+        self._last_moves: dict[int, Move] = {}
 
     def interrupt(self) -> None:
         """Note that the envs were reset."""
-        self._trails, self._last_moves, self._lengths[:] = {}, {}, 0
-
-    def note_step(self, rewards: np.ndarray, dones: np.ndarray, infos: list[dict[str, Any]]) -> None:
-        self._lengths += 1
-        for index in dones.nonzero()[0]:
-            if self._lengths[index] < self._longest_episode and not infos[index].get("TimeLimit.truncated"):
-                self._best_ending = max(self._best_ending, rewards[index])
-            self._longest_episode, self._lengths[index] = max(self._longest_episode, self._lengths[index]), 0
-        if self._best_ending > -math.inf:
-            wasted = ((rewards < 0) & (rewards <= self._best_ending) & ~dones).nonzero()[0].tolist()
-            self._trails = {index: self._trails.get(index, {}) for index in wasted}
+        self._last_moves, self._lengths[:] = {}, 0
 
     def leave(self, obs: Any, indices: np.ndarray, legal: np.ndarray | None, is_free: Callable[[int], bool]) -> np.ndarray:
         """The choices to take: those given, but for an env in a loop the ones that it has tried least there.
@@ -59,25 +52,43 @@ class Loops:
         :param obs: As the envs gave them, before any ``VecNormalize``
         :param is_free: Whether the env of this index may explore
         """
-        last_moves, self._last_moves = self._last_moves, {}
-        for index, trail in self._trails.items():
-            here = _fingerprint(obs, index)
-            if index in last_moves:
-                self._extend(trail, *last_moves[index], here)
-            tried = trail.get(here, {})
-            if tried and tried.get(tuple(indices[index].tolist()), (0,))[0] >= 2 and is_free(index):
-                counts = np.array([count for count, _ in tried.values()]) @ self.choices.mark(np.array([*tried]))
+        if not self._has_wasted:
+            return indices
+        if len(self._outcomes) > self.MEMORY:
+            self._outcomes, self._last_moves = {}, {}
+        indices = indices.copy()
+        for index, trail in enumerate(self._trails):
+            here, last_move = _fingerprint(obs, index), self._last_moves.get(index)
+            if last_move and self._note_outcome(last_move, here):
+                trail[last_move[0]][last_move[1]] += 1
+            else:
+                trail.clear()
+            if (tried := trail.get(here)) and tried[tuple(indices[index].tolist())] >= 2 and is_free(index):
+                counts = np.array([*tried.values()]) @ self.choices.mark(np.array([*tried]))
                 ranks = np.random.random((1, self.choices.n)) - counts
                 indices[index] = self.choices.best(ranks, None if legal is None else legal[index])
             self._last_moves[index] = here, tuple(indices[index].tolist())
         return indices
 
-    def _extend(self, trail: dict[int, dict[Action, tuple[int, int]]], start: int, action: Action, end: int) -> None:
-        count, outcome = trail.setdefault(start, {}).get(action, (0, end))
-        trail[start][action] = count + 1, end
-        if outcome != end:
-            if len(self._chancy) >= self.MEMORY:
-                self._chancy.clear()
-            self._chancy.add((start, action))
-        if (start, action) in self._chancy or len(trail) > self.MEMORY:
-            trail.clear()
+    def note_step(self, rewards: np.ndarray, dones: np.ndarray, infos: list[dict[str, Any]]) -> None:
+        self._lengths += 1
+        for index in dones.nonzero()[0].tolist():
+            if infos[index].get("TimeLimit.truncated"):
+                self._last_moves.pop(index, None)
+            elif self._lengths[index] < self._longest_episode:
+                self._best_ending = max(self._best_ending, float(rewards[index]))
+            self._longest_episode, self._lengths[index] = max(self._longest_episode, self._lengths[index]), 0
+        moves, self._last_moves = self._last_moves, {}
+        for index, (reward, done) in enumerate(zip(rewards.tolist(), dones.tolist(), strict=True)):
+            wasted = reward < 0 and reward <= self._best_ending and not done
+            self._has_wasted |= wasted
+            if index in moves and wasted:
+                self._last_moves[index] = moves[index]
+            elif index in moves:
+                self._note_outcome(moves[index], "progress")
+
+    def _note_outcome(self, move: Move, outcome: int | str) -> bool:
+        """Whether the move has only ever had this one."""
+        if self._outcomes.setdefault(move, outcome) != outcome:
+            self._outcomes[move] = "several"
+        return self._outcomes[move] == outcome

@@ -25,12 +25,18 @@ class _AnyActions(OffPolicyAlgorithm):
 class QLearner(UpdateMixin, ClockMixin, ScalingMixin, ChoosingMixin, DQN, _AnyActions):
     """SB3's ``DQN`` with a loss of the subclass's, and an epsilon that goes on from where it was when training does."""
 
-    def _setup_model(self) -> None:
-        super()._setup_model()
-        self._loops = Loops(self.choices, self.n_envs)
+    _loops: Loops
+    #: The envs that those are the loops of.
+    _loops_env: Any = None
+
+    def __init__(self, *args: Any, leave_loops: bool = True, **kwargs: Any):
+        self.leave_loops = leave_loops
+        super().__init__(*args, **kwargs)
 
     def _on_reset(self) -> None:
         super()._on_reset()
+        if self._loops_env is not self.env:
+            self._loops, self._loops_env = Loops(self.choices, self.n_envs), self.env
         self._loops.interrupt()
 
     def _on_env_step(self, rewards: np.ndarray, dones: np.ndarray, infos: list[dict[str, Any]]) -> None:
@@ -39,8 +45,10 @@ class QLearner(UpdateMixin, ClockMixin, ScalingMixin, ChoosingMixin, DQN, _AnyAc
 
     def _out_of_loops(self, indices: np.ndarray) -> np.ndarray:
         """These choices, but others for envs that are stuck in one of the :class:`Loops`."""
+        if not (self.leave_loops and self.exploration_rate):
+            return indices
         obs = self._last_obs if self._vec_normalize_env is None else self._last_original_obs
-        return self._loops.leave(obs, indices, self._legal, self._may_explore) if self.exploration_rate else indices
+        return self._loops.leave(obs, indices, self._legal, self._may_explore)
 
     def _may_explore(self, env_index: int) -> bool:
         return True
@@ -81,4 +89,4 @@ class QLearner(UpdateMixin, ClockMixin, ScalingMixin, ChoosingMixin, DQN, _AnyAc
         raise NotImplementedError
 
     def _excluded_save_params(self) -> list[str]:
-        return [*super()._excluded_save_params(), "_loops"]
+        return [*super()._excluded_save_params(), "_loops", "_loops_env"]

@@ -40,6 +40,7 @@ class DTDQN(UtilityMixin, GuidedQLearning, GuidedReplayMixin, QLearner):
     :param distillation: The strength of a pull of the Q-values' order towards the prior, relative to the TD error's pull.
         With 0 the prior only affects acting, as in the paper. In a race it lasts only while the rule finds rewards that
         the learner does not
+    :param leave_loops: As for :class:`C51`, but only in a race
     """
 
     #: Distillation sees Q-values through a softmax whose temperature is this share of their typical size.

@@ -137,7 +137,7 @@ def _index(action: Any, first: int, count: int) -> int:
         if count != 2:
             raise _refuse(action, f"a bool cannot choose among {count} actions. Return an integer, or None.")
     elif not isinstance(action, (int, np.integer)):
-        raise _refuse(action, "an action must be an integer. Convert it with int().")
+        raise _refuse(action, "an action must be an integer. Convert it with int(), or return None for no advice.")
     index = int(action) - first
     if not 0 <= index < count:
         raise _refuse(action, f"no such action. Return one from {first} to {first + count - 1}, or None for no advice.")
