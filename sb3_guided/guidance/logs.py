@@ -110,6 +110,14 @@ def _from_minari(dataset: Any) -> dict[str, Any]:
     return steps | {"episode": np.repeat(np.arange(len(episodes)), [len(one.rewards) for one in episodes])}
 
 
+def _unnest(cell: Any) -> Any:
+    """Parquet gives a matrix as an array of arrays. One whose rows differ in shape stays that."""
+    if not (isinstance(cell, np.ndarray) and cell.dtype == object and cell.ndim):
+        return cell
+    parts = [*map(_unnest, cell)]
+    return np.stack(parts) if len({*map(np.shape, parts)}) == 1 else cell
+
+
 class _Table:
     """Columns, or whole arrays, by name in any letter case."""
 
@@ -152,7 +160,7 @@ class _Table:
         values = self._block(role, int(np.prod(space.shape)), None if is_box else space, space.dtype if is_float else None)
         if not is_float and values.dtype != space.dtype:
             self._refuse((values.astype(space.dtype) != values).any(axis=1), role, values, f"it must fit {space.dtype}")
-        shape = np.shape(self.source[self._columns(role)[0]])[1:]
+        shape = np.shape(_unnest(next(iter(self.source[self._columns(role)[0]]), 0)))
         if len(shape) == 3 and shape != space.shape and (*shape[1:], shape[0]) == space.shape:  # SB3 stores channels first
             values = values.reshape(-1, *shape).transpose(0, 2, 3, 1)
         elif len(shape) > 1 and shape != space.shape:
@@ -209,10 +217,11 @@ class _Table:
     def _numbers(self, key: Any) -> np.ndarray:
         given = values = np.asarray(self.source[key])
         if given.dtype.kind == "O" and len(given) and isinstance(given[0], (list, np.ndarray)):  # an array in each cell
-            shapes = [np.shape(cell) for cell in given]
+            cells = [*map(_unnest, given)]
+            shapes = [*map(np.shape, cells)]
             self._refuse(np.array([shape != shapes[0] for shape in shapes]), key, given, f"its shape must be {shapes[0]}")
-            given = values = np.stack(list(given))
-        elif given.dtype.kind in "OUMm":
+            given = values = np.stack(cells)
+        if given.dtype.kind in "OUMm":
             values = self._parse(given.ravel(), key)
         values = values.reshape(len(given), int(np.prod(given.shape[1:])))
         self._refuse(~np.isfinite(values).all(axis=1), key, given, "it must be a number")

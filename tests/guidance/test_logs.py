@@ -78,6 +78,20 @@ def test_a_fault_in_a_parquet_file_names_its_row(name, cells, message, file, tmp
         read_log(tmp_path / "log.parquet", *SPACES)
 
 
+def test_nested_lists_in_a_parquet_file_are_matrices_or_images(tmp_path):
+    def read(cells, shape):
+        pd.DataFrame({"obs": cells, "action": [0] * len(cells)}).to_parquet(tmp_path / "log.parquet")
+        return read_log(tmp_path / "log.parquet", spaces.Box(0, 99, shape), spaces.Discrete(2)).obs
+
+    images = np.arange(48.0).reshape(2, 3, 2, 4)
+    assert np.array_equal(read(images[:, 0].tolist(), (2, 4)), images[:, 0])
+    assert np.array_equal(read(images.tolist(), (2, 4, 3)), images.transpose(0, 2, 3, 1))
+    with pytest.raises(ValueError, match="have the shape"):
+        read(images[:, 0].tolist(), (4, 2))
+    with pytest.raises(ValueError, match=r"(?s)Row 1 .* shape"):
+        read([[[1, 2], [3, 4]], [[1, 2], [3]]], (2, 2))
+
+
 def test_other_sources_and_names(file, tmp_path):
     table = pd.read_csv(file)
     table.to_parquet(tmp_path / "log.parquet")
