@@ -64,7 +64,7 @@ def time_actions():
                 env.__name__: algo("MlpPolicy", env(VECTOR, spaces.Discrete(n_actions)), lambda obs: 1, **EAGER).learn(4096)
                 for env in (Idle, Masked)
             }
-            race_learning(f"{algo.__name__}, {n_actions} actions", models, 2048, rounds=5)
+            race_learning(f"{algo.__name__}, {n_actions} actions", models, 512, rounds=23)
     models = {f"{n} of 6 choices": C51("MlpPolicy", Idle(VECTOR, spaces.MultiDiscrete([6] * n)), **EAGER) for n in (1, 4, 40)}
     race_learning("C51 with parts", models, 1000)
     models = {
