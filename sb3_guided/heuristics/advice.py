@@ -128,7 +128,7 @@ def _read_actions(answers: Sequence[Any], space: spaces.Box) -> np.ndarray:
 
 def _refuse_unless_finite(answers: Sequence[Any], rows: np.ndarray) -> None:
     if not np.isfinite(rows).all():
-        culprit = answers[np.argwhere(~np.isfinite(rows))[0, 0]]
+        culprit = answers[int(np.argwhere(~np.isfinite(rows))[0, 0])]
         raise _refuse(culprit, "advice must be finite, without NaN or inf. Return None for no advice.")
 
 
