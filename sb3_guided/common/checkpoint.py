@@ -72,10 +72,11 @@ class CheckpointMixin(BaseAlgorithm):
         self.checkpoint_format = CHECKPOINT_FORMAT
         check_switches(self)
         check_spaces(self._encoded_space(), self.action_space)
+        seed = self.seed
+        if seed is not None and self.num_timesteps:  # else each load would replay the run's first episodes
+            self.seed = int(np.random.SeedSequence([seed, self.num_timesteps, self._n_updates]).generate_state(1)[0] >> 1)
         super()._setup_model()  # type: ignore[safe-super]
-        if self.seed is not None and self.num_timesteps:  # else each load would replay the run's first episodes
-            progress = [self.seed, self.num_timesteps, self._n_updates]
-            self.set_random_seed(int(np.random.SeedSequence(progress).generate_state(1)[0] >> 1))
+        self.seed = seed
 
     def _encoded_space(self) -> spaces.Space[Any]:
         """The observations as they reach SB3's encoding."""

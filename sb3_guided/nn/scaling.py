@@ -36,6 +36,10 @@ class Scaler(nn.Module):
     def forward(self, obs: th.Tensor) -> th.Tensor:
         return ((obs.flatten(1) - self.shift) * self.factor).clamp(-self.LIMIT, self.LIMIT)
 
+    def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
+        """Networks share it. Given the very same tensors under each one's name, pickle writes and reads them once."""
+        super()._save_to_state_dict(destination, prefix, keep_vars=True)
+
     def _without_freaks(self, rows: th.Tensor) -> th.Tensor:
         """One freak reading must not flatten an entry for good. A real change of scale gets through within a few batches."""
         if self.n_seen >= self.N_FIRST:

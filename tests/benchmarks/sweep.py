@@ -1,5 +1,6 @@
 """Each algorithm beside its SB3 counterpart, on inputs that nothing was tuned to, with a heuristic that costs nothing."""
 
+import compileall
 import io
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from stable_baselines3 import DQN, PPO, SAC
 from stable_baselines3.common.env_util import make_vec_env
 from timing import race, race_learning, use_one_core
 
+import sb3_guided
 from sb3_guided import DTDQN, DTPPO, HC51, HDSAC
 
 VECTOR = spaces.Box(-1, 1, (24,))
@@ -74,6 +76,7 @@ def main():
                 }
                 race("predict", predicting, len(batch))
                 race("save and load", {name: partial(save_and_load, model) for name, model in models.items()}, 1)
+    compileall.compile_dir(sb3_guided.__path__[0], quiet=1)  # as pip has done for SB3
     importing = {
         name: partial(subprocess.run, [sys.executable, "-c", f"import {name}"]) for name in ("stable_baselines3", "sb3_guided")
     }
