@@ -46,11 +46,18 @@ def test_each_part_of_an_action_takes_another_choice():
 
 @pytest.mark.parametrize(
     ("endings", "settings"),
-    [(ENDS, {"reward": 0.0}), (ENDS, {"free": False}), ((), {}), (((9, -1.0), (3, -100.0)), {}), (((9, -1.0),) * 2, {})],
-    ids=["costs nothing", "exam", "no end", "ends are crashes", "ends by the clock"],
+    [(ENDS, {"reward": 0.0}), (ENDS, {"free": False}), (((9, -1.0), (3, -100.0)), {}), (((9, -1.0),) * 2, {"reward": -0.5})],
+    ids=["costs nothing", "exam", "ends are crashes", "ends by the clock"],
 )
 def test_a_loop_that_may_be_right_is_left_alone(endings, settings):
     assert not any(walk(after_endings(*endings), [0] * 9, **settings))
+
+
+def test_before_any_end_a_loop_is_left_only_while_all_steps_have_cost_the_same():
+    loops = after_endings()
+    assert any(walk(loops, [0] * 9))
+    walk(loops, [1], reward=-2.0)
+    assert not any(walk(loops, [2] * 9))
 
 
 def test_an_action_that_has_had_two_outcomes_is_left_alone_in_later_episodes_too():

@@ -35,6 +35,8 @@ class Loops:
         #: The best last reward of an episode that ended early. A step is wasted if it costs, and pays no more than that.
         self._best_ending = -math.inf
         self._has_wasted = False
+        #: Up to two different rewards. While there is only one, a step that costs it is wasted too: nothing can be lost.
+        self._rewards: set[float] = set()
         self._longest_episode, self._lengths = 0, np.zeros(n_envs, dtype=int)
         #: What each move led to: the next observation's fingerprint, "progress", or "several".
         self._outcomes: dict[Move, int | str] = {}
@@ -78,9 +80,11 @@ class Loops:
             elif self._lengths[index] < self._longest_episode:
                 self._best_ending = max(self._best_ending, float(rewards[index]))
             self._longest_episode, self._lengths[index] = max(self._longest_episode, self._lengths[index]), 0
+        if len(self._rewards) < 2:
+            self._rewards.update(rewards.tolist())
         moves, self._last_moves = self._last_moves, {}
         for index, (reward, done) in enumerate(zip(rewards.tolist(), dones.tolist(), strict=True)):
-            wasted = reward < 0 and reward <= self._best_ending and not done
+            wasted = reward < 0 and (reward <= self._best_ending or len(self._rewards) == 1) and not done
             self._has_wasted |= wasted
             if index in moves and wasted:
                 self._last_moves[index] = moves[index]
