@@ -32,7 +32,13 @@ methods:
   hc51-poor: {<<: *hc51, envs: [LunarLander-v3], hyperparams: {heuristic_kwargs: {flaw: poor}}}
   hc51-reversed: {<<: *hc51, envs: [LunarLander-v3], hyperparams: {heuristic_kwargs: {flaw: reversed}}}
   hc51-lean: {<<: *hc51, envs: [CartPole-v1], hyperparams: {heuristic: sb3_guided.envs.classic.cartpole_lean}}
-  hc51-falling: {<<: *hc51, envs: [CartPole-v1], hyperparams: {heuristic: flawed_rules.CartPole, heuristic_kwargs: {flaw: reversed}}}
+  hc51-falling: &flawed
+    <<: *hc51
+    envs: [CartPole-v1]
+    hyperparams: &pole {heuristic: flawed_rules.CartPole, heuristic_kwargs: {flaw: reversed}}
+  hc51-random: {<<: *flawed, hyperparams: {<<: *pole, heuristic_kwargs: {flaw: random}}}
+  hc51-noisy: {<<: *flawed, hyperparams: {<<: *pole, heuristic_kwargs: {flaw: noisy}}}
+  hc51-half-right: {<<: *flawed, hyperparams: {<<: *pole, heuristic_kwargs: {flaw: half}}}
   hc51-braking: {<<: *hc51, envs: [Acrobot-v1], hyperparams: {heuristic: field_tasks.acrobot_brake}}
 
   hdsac: &hdsac
@@ -55,7 +61,10 @@ methods:
   hdsac-poor: {<<: *hdsac, envs: [LunarLanderContinuous-v3], hyperparams: {heuristic_kwargs: {continuous: true, flaw: poor}}}
   hdsac-reversed:
     {<<: *hdsac, envs: [LunarLanderContinuous-v3], hyperparams: {heuristic_kwargs: {continuous: true, flaw: reversed}}}
-  hdsac-falling:
+  hdsac-falling: &flawed_controller
     <<: *hdsac
     envs: [InvertedPendulum-v5]
-    hyperparams: {heuristic: flawed_rules.InvertedPendulum, heuristic_kwargs: {flaw: reversed}}
+    hyperparams: &pendulum {heuristic: flawed_rules.InvertedPendulum, heuristic_kwargs: {flaw: reversed}}
+  hdsac-random: {<<: *flawed_controller, hyperparams: {<<: *pendulum, heuristic_kwargs: {flaw: random}}}
+  hdsac-noisy: {<<: *flawed_controller, hyperparams: {<<: *pendulum, heuristic_kwargs: {flaw: noisy}}}
+  hdsac-half-right: {<<: *flawed_controller, hyperparams: {<<: *pendulum, heuristic_kwargs: {flaw: half}}}
