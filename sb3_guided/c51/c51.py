@@ -5,7 +5,6 @@ from typing import Any, ClassVar
 import numpy as np
 import torch as th
 from gymnasium import spaces
-from stable_baselines3 import HerReplayBuffer
 from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.noise import ActionNoise
 from stable_baselines3.common.policies import BasePolicy
@@ -111,8 +110,7 @@ class C51(GuidedReplayMixin, QLearner):
         refuse_raw_minigrid(env)
         self.v_min = v_min
         self.v_max = v_max
-        hindsight = replay_buffer_class is not None and issubclass(replay_buffer_class, HerReplayBuffer)
-        self.action_gap = action_gap if action_gap is not None else 0.0 if hindsight else 0.9
+        self.action_gap = self._default_action_gap(replay_buffer_class) if action_gap is None else action_gap
         self.mean_loss = mean_loss
         self.best_fraction = best_fraction
         self.novelty_bonus = novelty_bonus

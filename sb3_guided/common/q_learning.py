@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import torch as th
-from stable_baselines3 import DQN
+from stable_baselines3 import DQN, HerReplayBuffer
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 
 from sb3_guided.common.choosing import ChoosingMixin
@@ -32,6 +32,10 @@ class QLearner(UpdateMixin, ClockMixin, ScalingMixin, ChoosingMixin, DQN, _AnyAc
     def __init__(self, *args: Any, leave_loops: bool = True, **kwargs: Any):
         self.leave_loops = leave_loops
         super().__init__(*args, **kwargs)
+
+    @staticmethod
+    def _default_action_gap(buffer_class: type | None) -> float:
+        return 0.0 if buffer_class is not None and issubclass(buffer_class, HerReplayBuffer) else 0.9
 
     def _on_reset(self) -> None:
         super()._on_reset()

@@ -7,12 +7,12 @@ import torch as th
 from gymnasium import spaces
 from stable_baselines3.common.noise import ActionNoise
 from stable_baselines3.common.policies import BasePolicy
-from stable_baselines3.common.type_aliases import GymEnv
+from stable_baselines3.common.type_aliases import GymEnv, Schedule
 from stable_baselines3.common.utils import obs_as_tensor
 from stable_baselines3.dqn.policies import DQNPolicy
 
 from sb3_guided.buffers import GuidedReplayBuffer, GuidedReplayMixin
-from sb3_guided.common.checks import check_numbers
+from sb3_guided.common.checks import check_numbers, refuse_text
 from sb3_guided.common.q_learning import QLearner
 from sb3_guided.dt.policies import CnnDTDQNPolicy, DTDQNPolicy, MultiInputDTDQNPolicy
 from sb3_guided.dt.utility import UtilityMixin
@@ -20,6 +20,7 @@ from sb3_guided.functional.choices import forbid
 from sb3_guided.functional.prior import prior_loss
 from sb3_guided.guidance.q_learning import GuidedQLearning
 from sb3_guided.heuristics import Heuristic
+from sb3_guided.nn.mlp import last_linear
 
 
 class StockOrderReplayBuffer(GuidedReplayBuffer):
@@ -34,9 +35,13 @@ class DTDQN(UtilityMixin, GuidedQLearning, GuidedReplayMixin, QLearner):
 
     With ``earn_trust=False`` it acts on ``Q + weight * log(prior)``, and explores by ``prior ** weight``.
 
-    It takes the parameters of :class:`DTPPO` for the heuristic, trust, the prior and the weight, and those of SB3's ``DQN``
-    with their defaults.
+    It takes the parameters of :class:`DTPPO` for the heuristic, trust, the prior and the weight, and those of SB3's ``DQN``.
+    Those in the signature have other defaults.
 
+    :param n_steps: By default 3, or 1 with a buffer that is not one of this package's
+    :param action_gap: As for :class:`C51`; but by default 0 with ``earn_trust=False``
+    :param fit_reward_scale: Learn values in multiples of the typical reward, where that is above 1. By default as
+        ``earn_trust``
     :param distillation: The strength of a pull of the Q-values' order towards the prior, relative to the TD error's pull.
         With 0 the prior only affects acting, as in the paper. In a race it lasts only while the rule finds rewards that
         the learner does not
@@ -45,6 +50,8 @@ class DTDQN(UtilityMixin, GuidedQLearning, GuidedReplayMixin, QLearner):
 
     #: Distillation sees Q-values through a softmax whose temperature is this share of their typical size.
     TEMPERATURE = 0.05
+    #: The typical reward is the root mean square of about this many batches.
+    SCALE_MEMORY = 2000
 
     policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {
         "MlpPolicy": DTDQNPolicy,
@@ -67,18 +74,37 @@ class DTDQN(UtilityMixin, GuidedQLearning, GuidedReplayMixin, QLearner):
         env: GymEnv | str,
         heuristic: Heuristic | None = None,
         *,
+        learning_rate: float | Schedule = 1e-3,
+        batch_size: int = 64,
+        n_steps: int | None = None,
+        target_update_interval: int = 250,
+        action_gap: float | None = None,
+        fit_reward_scale: bool | None = None,
         guidance_fraction: float = 0.8,
         distillation: float = 10.0,
         **kwargs: Any,
     ):
+        self.action_gap = action_gap
+        self.fit_reward_scale = fit_reward_scale
         self.distillation = distillation
+        self._saved_reward_sums = [0.0, 0.0]
+        kwargs.update(learning_rate=learning_rate, batch_size=batch_size, target_update_interval=target_update_interval)
+        kwargs.update(n_steps=self._default_n_steps(n_steps, 3, kwargs.get("replay_buffer_class")))
         super().__init__(policy, env, heuristic, guidance_fraction=guidance_fraction, **kwargs)
 
     def _setup_model(self) -> None:
         check_numbers(self, "distillation", 0)
+        check_numbers(self, "action_gap", 0, 1, optional=True)
+        refuse_text(fit_reward_scale=self.fit_reward_scale)
         if self.distillation and not self.earn_trust:
             self._require_stored_advice("distillation=0")
         super()._setup_model()
+        if self.action_gap is None:
+            self.action_gap = self._default_action_gap(self.replay_buffer_class) if self.earn_trust else 0.0
+        if self.fit_reward_scale is None:
+            self.fit_reward_scale = self.earn_trust and not self._n_updates  # else its values are in the reward's units
+        #: Fading sums: of the batches' mean squared rewards, and of a 1 for each batch.
+        self._reward_sums = th.tensor(self._saved_reward_sums, device=self.device)
 
     def _sample_action(
         self, learning_starts: int, action_noise: ActionNoise | None = None, n_envs: int = 1
@@ -107,15 +133,45 @@ class DTDQN(UtilityMixin, GuidedQLearning, GuidedReplayMixin, QLearner):
     def _advice_to_store(self) -> np.ndarray:
         return self.guide.advice if self.guide.racing else self._prior
 
+    def train(self, *args: Any, **kwargs: Any) -> None:
+        if self.fit_reward_scale and self._rewards_have_shrunk():
+            self._reward_sums.zero_()
+        super().train(*args, **kwargs)
+
+    @property
+    def _unit(self) -> th.Tensor:
+        """The amount of reward that the networks call 1. Scaling tiny costs up would drown a rare reward that comes later."""
+        squares, count = self._reward_sums.unbind()
+        return (squares / count.clamp(min=1)).sqrt().clamp(min=1)
+
+    def _update(self, batch: Any, weights: dict[str, Any]) -> None:
+        if self.fit_reward_scale:
+            self._fit_unit(batch.rewards)
+            batch = batch._replace(rewards=batch.rewards / self._unit)
+        super()._update(batch, weights)
+
+    @th.no_grad()
+    def _fit_unit(self, rewards: th.Tensor) -> None:
+        """Take in a batch, and keep what the values are worth in rewards (PopArt, van Hasselt et al., 2016)."""
+        before, is_new = self._unit, self._reward_sums[1] == 0
+        self._reward_sums.mul_(1 - 1 / self.SCALE_MEMORY).add_(th.stack([rewards.square().mean(), rewards.new_ones(())]))
+        ratio = th.where(is_new, 1.0, before / self._unit)
+        for network in (self.q_net, self.q_net_target):
+            for parameter in last_linear(network).parameters():
+                parameter.mul_(ratio)
+
     def _loss_weights(self) -> dict[str, Any]:
         return {"distillation": self.distillation * self._pull_weight}
 
     def _loss(self, batch: Any, values: th.Tensor, weights: dict[str, Any]) -> th.Tensor:
         """DQN's loss, and the pull towards the prior."""
+        taken = values.gather(1, batch.actions.long())
         with th.no_grad():
             next_values = forbid(self.q_net_target(batch.next_observations), getattr(batch, "next_legal", None))
             target = batch.rewards + self._discounts(batch) * next_values.amax(dim=1, keepdim=True)
-        taken = values.gather(1, batch.actions.long())
+            if self.action_gap:
+                shortfalls = forbid(values, getattr(batch, "legal", None)).amax(dim=1, keepdim=True) - taken
+                target = target - self.action_gap * shortfalls
         loss = th.nn.functional.smooth_l1_loss(taken, target, reduction="none").squeeze(1)
         if getattr(batch, "advice", None) is None or not self.updates.might(weights["distillation"]):
             return loss
@@ -125,3 +181,10 @@ class DTDQN(UtilityMixin, GuidedQLearning, GuidedReplayMixin, QLearner):
         return loss + weights["distillation"] * pull * temperature * prior_loss(
             forbid(values / temperature, batch.legal), batch.advice.float()
         )
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        self._saved_reward_sums = self._reward_sums.tolist()  # a checkpoint's plain data must not name a device
+        super().save(*args, **kwargs)
+
+    def _excluded_save_params(self) -> list[str]:
+        return [*super()._excluded_save_params(), "_reward_sums"]

@@ -63,8 +63,8 @@ def main():
         "the same, eager": on_doorkey(HC51, {}, heuristic=rules, **EAGER),
     }
     race_learning("DoorKey", models, 1200, rounds=5)
-    models = {name: on_doorkey(DTDQN, {}, heuristic=rules, **how) for name, how in (("DTDQN", GUIDED), ("eager", EAGER))}
-    models["without scaling"] = on_doorkey(DTDQN, {}, heuristic=rules, normalize_observations=False, **GUIDED)
+    ways = {"DTDQN": GUIDED, "eager": EAGER, "without scaling": GUIDED | {"normalize_observations": False}}
+    models = {name: on_doorkey(DTDQN, {}, heuristic=rules, n_steps=1, **how) for name, how in ways.items()}
     race_learning("DoorKey", {"DQN": on_doorkey(DQN, {})} | models, 1200, rounds=5)
 
     reacher = COMMON | {"policy": "MlpPolicy", "env": "SparseReacher-v0", "learning_starts": 100}

@@ -53,6 +53,8 @@ def build(algo, policy, space, n_envs, layers):
         settings |= {"learning_starts": 0, "train_freq": 4, "gradient_steps": 1, "buffer_size": 10_000}
     if issubclass(algo, (DQN, QRDQN)):
         settings |= {"exploration_initial_eps": 0.05, "exploration_final_eps": 0.05}
+    if algo is DTDQN:
+        settings |= {"n_steps": 1, "target_update_interval": 10_000}
     if hasattr(algo, "heuristic"):
         settings |= {"heuristic": lambda obs: 1, "earn_trust": False, "schedule_timesteps": 10**9, "compile_updates": True}
     return algo(policy, env, seed=0, device="cpu", **settings)
