@@ -58,6 +58,9 @@ def test_before_any_end_a_loop_is_left_only_while_all_steps_have_cost_the_same()
     assert any(walk(loops, [0] * 9))
     walk(loops, [1], reward=-2.0)
     assert not any(walk(loops, [2] * 9))
+    for done, reward in ((True, -1.0), (True, 10.0)):  # the second is an early end
+        loops.note_step(np.array([reward]), np.array([done]), [{}])
+    assert any(walk(loops, [2] * 9))
 
 
 def test_an_action_that_has_had_two_outcomes_is_left_alone_in_later_episodes_too():

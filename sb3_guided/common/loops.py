@@ -82,6 +82,8 @@ class Loops:
             self._longest_episode, self._lengths[index] = max(self._longest_episode, self._lengths[index]), 0
         if len(self._rewards) < 2:
             self._rewards.update(rewards.tolist())
+            if len(self._rewards) > 1 and self._best_ending == -math.inf:  # what was wasted is not known after all
+                self._has_wasted, self._outcomes, self._last_moves = False, {}, {}
         moves, self._last_moves = self._last_moves, {}
         for index, (reward, done) in enumerate(zip(rewards.tolist(), dones.tolist(), strict=True)):
             wasted = reward < 0 and (reward <= self._best_ending or len(self._rewards) == 1) and not done
