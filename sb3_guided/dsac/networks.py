@@ -11,7 +11,7 @@ from stable_baselines3.common.type_aliases import PyTorchObs
 from stable_baselines3.sac.policies import Actor
 from torch import nn
 
-from sb3_guided.nn.mlp import Mlp, QuickModes, last_linear
+from sb3_guided.nn.mlp import Mlp, QuickModes
 
 LOG_STD_RANGE = (-20.0, 0.5)
 
@@ -114,7 +114,8 @@ class GaussianCritic(QuickModes, ContinuousCritic):
         """Change the unit, and keep the predicted means as they are (PopArt, van Hasselt et al., 2016)."""
         ratio = th.where(self.reward_scale > 0, self.reward_scale / reward_scale, 1.0)
         for network in self.q_networks:
-            for parameter in last_linear(network).parameters():
+            last = [module for module in network.modules() if isinstance(module, nn.Linear)][-1]
+            for parameter in last.parameters():
                 parameter[0] *= ratio
         self.reward_scale.copy_(reward_scale)
 

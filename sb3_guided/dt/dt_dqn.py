@@ -10,6 +10,7 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.type_aliases import GymEnv, Schedule
 from stable_baselines3.common.utils import obs_as_tensor
 from stable_baselines3.dqn.policies import DQNPolicy
+from torch import nn
 
 from sb3_guided.buffers import GuidedReplayBuffer, GuidedReplayMixin
 from sb3_guided.common.checks import check_numbers, refuse_text
@@ -20,7 +21,6 @@ from sb3_guided.functional.choices import forbid
 from sb3_guided.functional.prior import prior_loss
 from sb3_guided.guidance.q_learning import GuidedQLearning
 from sb3_guided.heuristics import Heuristic
-from sb3_guided.nn.mlp import last_linear
 
 
 class StockOrderReplayBuffer(GuidedReplayBuffer):
@@ -40,8 +40,7 @@ class DTDQN(UtilityMixin, GuidedQLearning, GuidedReplayMixin, QLearner):
 
     :param n_steps: By default 3, or 1 with a buffer that is not one of this package's
     :param action_gap: As for :class:`C51`; but by default 0 with ``earn_trust=False``
-    :param fit_reward_scale: Learn values in multiples of the typical reward, where that is above 1. By default as
-        ``earn_trust``
+    :param fit_reward_scale: Learn large rewards as quickly as those of about 1. By default as ``earn_trust``
     :param distillation: The strength of a pull of the Q-values' order towards the prior, relative to the TD error's pull.
         With 0 the prior only affects acting, as in the paper. In a race it lasts only while the rule finds rewards that
         the learner does not
@@ -87,7 +86,6 @@ class DTDQN(UtilityMixin, GuidedQLearning, GuidedReplayMixin, QLearner):
         self.action_gap = action_gap
         self.fit_reward_scale = fit_reward_scale
         self.distillation = distillation
-        self._saved_reward_sums = [0.0, 0.0]
         kwargs.update(learning_rate=learning_rate, batch_size=batch_size, target_update_interval=target_update_interval)
         kwargs.update(n_steps=self._default_n_steps(n_steps, 3, kwargs.get("replay_buffer_class")))
         super().__init__(policy, env, heuristic, guidance_fraction=guidance_fraction, **kwargs)
@@ -99,12 +97,13 @@ class DTDQN(UtilityMixin, GuidedQLearning, GuidedReplayMixin, QLearner):
         if self.distillation and not self.earn_trust:
             self._require_stored_advice("distillation=0")
         super()._setup_model()
+        is_new_race = self.earn_trust and not self._n_updates  # a checkpoint without these settings was trained without them
         if self.action_gap is None:
-            self.action_gap = self._default_action_gap(self.replay_buffer_class) if self.earn_trust else 0.0
+            self.action_gap = self._default_action_gap(self.replay_buffer_class) if is_new_race else 0.0
         if self.fit_reward_scale is None:
-            self.fit_reward_scale = self.earn_trust and not self._n_updates  # else its values are in the reward's units
+            self.fit_reward_scale = is_new_race
         #: Fading sums: of the batches' mean squared rewards, and of a 1 for each batch.
-        self._reward_sums = th.tensor(self._saved_reward_sums, device=self.device)
+        self._reward_sums = th.zeros(2, device=self.device)
 
     def _sample_action(
         self, learning_starts: int, action_noise: ActionNoise | None = None, n_envs: int = 1
@@ -140,25 +139,26 @@ class DTDQN(UtilityMixin, GuidedQLearning, GuidedReplayMixin, QLearner):
 
     @property
     def _unit(self) -> th.Tensor:
-        """The amount of reward that the networks call 1. Scaling tiny costs up would drown a rare reward that comes later."""
+        """The typical reward, and at least 1: scaling tiny costs up would drown a rare reward that comes later."""
         squares, count = self._reward_sums.unbind()
         return (squares / count.clamp(min=1)).sqrt().clamp(min=1)
 
     def _update(self, batch: Any, weights: dict[str, Any]) -> None:
-        if self.fit_reward_scale:
-            self._fit_unit(batch.rewards)
-            batch = batch._replace(rewards=batch.rewards / self._unit)
-        super()._update(batch, weights)
+        """Errors are measured in :attr:`_unit`, and the last layer's steps are that much longer.
 
-    @th.no_grad()
-    def _fit_unit(self, rewards: th.Tensor) -> None:
-        """Take in a batch, and keep what the values are worth in rewards (PopArt, van Hasselt et al., 2016)."""
-        before, is_new = self._unit, self._reward_sums[1] == 0
-        self._reward_sums.mul_(1 - 1 / self.SCALE_MEMORY).add_(th.stack([rewards.square().mean(), rewards.new_ones(())]))
-        ratio = th.where(is_new, 1.0, before / self._unit)
-        for network in (self.q_net, self.q_net_target):
-            for parameter in last_linear(network).parameters():
-                parameter.mul_(ratio)
+        With Adam that is like learning in this unit (PopArt, van Hasselt et al., 2016), but the values stay plain rewards.
+        """
+        if not self.fit_reward_scale:
+            return super()._update(batch, weights)
+        self._reward_sums.mul_(1 - 1 / self.SCALE_MEMORY)
+        self._reward_sums.add_(th.stack([batch.rewards.square().mean(), batch.rewards.new_ones(())]))
+        layers = getattr(self.q_net, "q_net", None)
+        head = layers[-1].parameters(recurse=False) if isinstance(layers, nn.Sequential) else ()
+        before = {parameter: parameter.detach().clone() for parameter in head}
+        super()._update(batch, weights)
+        with th.no_grad():
+            for parameter, old in before.items():
+                parameter.addcmul_(parameter - old, self._unit - 1)
 
     def _loss_weights(self) -> dict[str, Any]:
         return {"distillation": self.distillation * self._pull_weight}
@@ -172,6 +172,9 @@ class DTDQN(UtilityMixin, GuidedQLearning, GuidedReplayMixin, QLearner):
             if self.action_gap:
                 shortfalls = forbid(values, getattr(batch, "legal", None)).amax(dim=1, keepdim=True) - taken
                 target = target - self.action_gap * shortfalls
+        if self.fit_reward_scale:
+            unit = self._unit
+            values, taken, target = values / unit, taken / unit, target / unit
         loss = th.nn.functional.smooth_l1_loss(taken, target, reduction="none").squeeze(1)
         if getattr(batch, "advice", None) is None or not self.updates.might(weights["distillation"]):
             return loss
@@ -181,10 +184,6 @@ class DTDQN(UtilityMixin, GuidedQLearning, GuidedReplayMixin, QLearner):
         return loss + weights["distillation"] * pull * temperature * prior_loss(
             forbid(values / temperature, batch.legal), batch.advice.float()
         )
-
-    def save(self, *args: Any, **kwargs: Any) -> None:
-        self._saved_reward_sums = self._reward_sums.tolist()  # a checkpoint's plain data must not name a device
-        super().save(*args, **kwargs)
 
     def _excluded_save_params(self) -> list[str]:
         return [*super()._excluded_save_params(), "_reward_sums"]

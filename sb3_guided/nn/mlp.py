@@ -62,10 +62,6 @@ def _is_wide(layer: nn.Module, batch_size: int) -> bool:
     return batch_size * layer.in_features * layer.out_features >= BFLOAT16_WORK
 
 
-def last_linear(network: nn.Module) -> nn.Linear:
-    return [module for module in network.modules() if isinstance(module, nn.Linear)][-1]
-
-
 class QuickModes(nn.Module):
     """Switches between training and evaluation ten times as fast. SB3 does that in each ``predict`` and around each update."""
 

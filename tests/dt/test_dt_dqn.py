@@ -49,9 +49,9 @@ def test_a_trace_of_the_network_depends_on_its_input():
         th.testing.assert_close(th.export.export(network, (-obs,)).module()(obs), network(obs))
 
 
-def with_values(values, **settings):
+def with_values(values, reward=0.0, **settings):
     """A model whose networks give these values on any observation."""
-    model = DTDQN("MlpPolicy", ToyEnv(), lambda obs: None, **FIXED | settings)
+    model = DTDQN("MlpPolicy", ToyEnv(reward=reward), lambda obs: None, **FIXED | settings)
     for network in (model.q_net, model.q_net_target):
         network.q_net[-1].weight.data.zero_()
         network.q_net[-1].bias.data = th.tensor(values)
@@ -65,28 +65,27 @@ def test_the_target_is_lowered_by_the_actions_shortfall():
     assert model._loss(batch, model.q_net(obs), {"distillation": 0}).tolist() == pytest.approx([0.03125, 0.125, 0.5])
 
 
-def test_values_keep_their_worth_when_the_unit_moves_and_small_rewards_stay_as_they_are():
-    model = with_values([1.0, 2.0, 0.0])
-    model._fit_unit(th.tensor([0.01, -0.01]))
-    assert model._unit == 1
-    model._fit_unit(th.tensor([-10.0, 10.0, 0, 0]))
-    assert model._unit.item() == pytest.approx(5, rel=1e-3)
-    for network in (model.q_net, model.q_net_target):
-        assert (model._unit * network(th.zeros(1, 2)))[0].tolist() == pytest.approx([1, 2, 0])
+def learned_values(reward, **settings):
+    model = with_values([0.0] * 3, reward, gamma=0, learning_rate=0.01, **settings).learn(400)
+    return model.q_net(th.full((1, 2), 7.0))[0].tolist()
 
 
-def test_large_units_change_nothing_and_the_unit_is_saved(tmp_path):
-    settings = FIXED | {"fit_reward_scale": True}
-    small, large = (DTDQN("MlpPolicy", ToyEnv(reward=size), lambda obs: None, **settings).learn(200) for size in (4, 4096))
-    th.testing.assert_close(small.policy.state_dict(), large.policy.state_dict())
-    large.save(tmp_path / "model")
-    loaded = DTDQN.load(tmp_path / "model")
-    assert loaded.fit_reward_scale and loaded._unit == large._unit == 1024 * small._unit
+@pytest.mark.parametrize("size", [4, 4096])
+def test_large_rewards_are_learned_as_quickly_as_those_of_1_and_values_stay_in_their_units(size):
+    values = learned_values(size, fit_reward_scale=True)
+    assert values == pytest.approx([size * value for value in learned_values(1)], rel=0.01)
+    assert values == pytest.approx([size] * 3, rel=0.2)
 
 
-def test_values_that_were_learned_in_the_rewards_units_stay_in_them(tmp_path):
-    DQN("MlpPolicy", ToyEnv(reward=100), **TINY).learn(40).save(tmp_path / "model")
-    assert DTDQN.load(tmp_path / "model", ToyEnv(reward=100), heuristic=lambda obs: 0).learn(40)._unit == 1
+def test_small_rewards_are_learned_as_they_are():
+    assert learned_values(0.01, fit_reward_scale=True) == learned_values(0.01)
+
+
+def test_a_checkpoint_without_the_race_defaults_trains_on_without_them(tmp_path):
+    DQN("MlpPolicy", ToyEnv(), **TINY).learn(40).save(tmp_path / "stock")
+    DTDQN("MlpPolicy", ToyEnv(), lambda obs: 0, **TINY).learn(40).save(tmp_path / "ours")
+    models = [DTDQN.load(tmp_path / name) for name in ("stock", "ours")]
+    assert [(model.action_gap, model.fit_reward_scale) for model in models] == [(0, False), (0.9, True)]
 
 
 def test_by_default_it_outgrows_a_weak_rule_in_large_units():
