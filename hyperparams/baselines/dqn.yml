@@ -1,4 +1,4 @@
-# Stock DQN with the observations and settings of dt_dqn.yml, and DTDQN's defaults. It explores more, which it needs in the maze.
+# Stock DQN with the observations of dt_dqn.yml and the learning settings of DTDQN. It explores for longer, and more in the maze.
 
 default: &default
   policy: MlpPolicy
