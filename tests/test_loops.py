@@ -46,7 +46,7 @@ def test_each_part_of_an_action_takes_another_choice():
 
 @pytest.mark.parametrize(
     ("endings", "settings"),
-    [(ENDS, {"reward": 0.0}), (ENDS, {"free": False}), (((9, -1.0), (3, -100.0)), {}), (((9, -1.0),) * 2, {"reward": -0.5})],
+    [(ENDS, {"reward": 0.0}), (ENDS, {"free": False}), (((9, -1.0), (3, -100.0)), {}), (((9, 20.0),) * 2, {})],
     ids=["costs nothing", "exam", "ends are crashes", "ends by the clock"],
 )
 def test_a_loop_that_may_be_right_is_left_alone(endings, settings):
