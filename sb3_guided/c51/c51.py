@@ -47,8 +47,8 @@ class C51(GuidedReplayMixin, QLearner):
         ``epsilon ** (1 + exploration_spread)``, so that some of them show what the greedy policy gets wrong
     :param exploration_temperature: If set, exploring steps shun actions that are worth far less than the best one,
         such as fatal ones. An action worth nothing is ``exp(1 / temperature)`` times rarer than the best
-    :param leave_loops: Where steps cost and episodes can be ended, an env that goes round in a circle takes the action
-        that it has tried least there. It needs observations that repeat exactly
+    :param leave_loops: Where steps cost and episodes can be ended, an env that goes round in a circle is led to the nearest
+        exit or untried action. It needs observations that repeat exactly
     :param schedule_timesteps: The run length that ``exploration_fraction`` is a share of. By default that of the first
         ``learn`` call; set it when you train in several calls
     :param compile_updates: Whether to compile the update. ``"auto"`` does where the run is long enough to repay it
@@ -110,7 +110,7 @@ class C51(GuidedReplayMixin, QLearner):
         refuse_raw_minigrid(env)
         self.v_min = v_min
         self.v_max = v_max
-        self.action_gap = self._default_action_gap(replay_buffer_class) if action_gap is None else action_gap
+        self.action_gap = self._default_action_gap(0.9, replay_buffer_class) if action_gap is None else action_gap
         self.mean_loss = mean_loss
         self.best_fraction = best_fraction
         self.novelty_bonus = novelty_bonus

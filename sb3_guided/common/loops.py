@@ -7,11 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from sb3_guided.common.moves import EXIT, PROGRESS, Action, Move, Moves
 from sb3_guided.functional.choices import Choices
-
-type Action = tuple[int, ...]
-#: An observation's fingerprint, and the action taken on it.
-type Move = tuple[int, Action]
 
 
 def _fingerprint(obs: Any, index: int) -> int:
@@ -38,8 +35,9 @@ class Loops:
         #: Up to two different rewards. While there is only one, a step that costs it is wasted too: nothing can be lost.
         self._rewards: set[float] = set()
         self._longest_episode, self._lengths = 0, np.zeros(n_envs, dtype=int)
-        #: What each move led to: the next observation's fingerprint, "progress", or "several".
-        self._outcomes: dict[Move, int | str] = {}
+        self._moves = Moves(choices)
+        #: Which envs are being led out.
+        self._led = [False] * n_envs
         #: For each env's latest wasted steps in a row, how often each action was taken on each observation.
         self._trails: list[defaultdict[int, Counter[Action]]] = [defaultdict(Counter) for _ in range(n_envs)]
         self._last_moves: dict[int, Move] = {}
@@ -49,26 +47,38 @@ class Loops:
         self._last_moves, self._lengths[:] = {}, 0
 
     def leave(self, obs: Any, indices: np.ndarray, legal: np.ndarray | None, is_free: Callable[[int], bool]) -> np.ndarray:
-        """The choices to take: those given, but for an env in a loop the ones that it has tried least there.
+        """The choices to take: those given, but not for an env in a loop.
+
+        Until it stops wasting steps, that is led to the nearest exit or untried action. If none is known, it takes the
+        choices that it has tried least in this loop.
 
         :param obs: As the envs gave them, before any ``VecNormalize``
         :param is_free: Whether the env of this index may explore
         """
         if not self._has_wasted:
             return indices
-        if len(self._outcomes) > self.MEMORY:
-            self._outcomes, self._last_moves = {}, {}
+        if self._moves.size > self.MEMORY:
+            self._forget()
         indices = indices.copy()
         for index, trail in enumerate(self._trails):
             here, last_move = _fingerprint(obs, index), self._last_moves.get(index)
-            if last_move and self._note_outcome(last_move, here):
+            if last_move and self._moves.note(last_move, here):
                 trail[last_move[0]][last_move[1]] += 1
             else:
                 trail.clear()
-            if (tried := trail.get(here)) and tried[tuple(indices[index].tolist())] >= 2 and is_free(index):
-                counts = np.array([*tried.values()]) @ self.choices.mark(np.array([*tried]))
-                ranks = np.random.random((1, self.choices.n)) - counts
-                indices[index] = self.choices.best(ranks, None if legal is None else legal[index])
+                self._led[index] = False
+            allowed = None if legal is None else legal[index]
+            if allowed is not None:
+                self._moves.note_legal(here, allowed)
+            looping = (tried := trail.get(here)) and tried[tuple(indices[index].tolist())] >= 2
+            if (looping or self._led[index]) and is_free(index):
+                way_out = self._moves.way_out(here, allowed)
+                self._led[index] = way_out is not None
+                if way_out is not None:
+                    indices[index] = way_out
+                elif looping:
+                    counts = np.array([*trail[here].values()]) @ self.choices.mark(np.array([*trail[here]]))
+                    indices[index] = self.choices.best(np.random.random((1, self.choices.n)) - counts, allowed)
             self._last_moves[index] = here, tuple(indices[index].tolist())
         return indices
 
@@ -83,7 +93,8 @@ class Loops:
         if len(self._rewards) < 2:
             self._rewards.update(rewards.tolist())
             if len(self._rewards) > 1 and self._best_ending == -math.inf:  # what was wasted is not known after all
-                self._has_wasted, self._outcomes, self._last_moves = False, {}, {}
+                self._has_wasted = False
+                self._forget()
         moves, self._last_moves = self._last_moves, {}
         for index, (reward, done) in enumerate(zip(rewards.tolist(), dones.tolist(), strict=True)):
             wasted = reward < 0 and (reward <= self._best_ending or len(self._rewards) == 1) and not done
@@ -91,10 +102,7 @@ class Loops:
             if index in moves and wasted:
                 self._last_moves[index] = moves[index]
             elif index in moves:
-                self._note_outcome(moves[index], "progress")
+                self._moves.note(moves[index], EXIT if done and reward >= self._best_ending > -math.inf else PROGRESS)
 
-    def _note_outcome(self, move: Move, outcome: int | str) -> bool:
-        """Whether the move has only ever had this one."""
-        if self._outcomes.setdefault(move, outcome) != outcome:
-            self._outcomes[move] = "several"
-        return self._outcomes[move] == outcome
+    def _forget(self) -> None:
+        self._moves, self._last_moves = Moves(self.choices), {}

@@ -34,8 +34,8 @@ class QLearner(UpdateMixin, ClockMixin, ScalingMixin, ChoosingMixin, DQN, _AnyAc
         super().__init__(*args, **kwargs)
 
     @staticmethod
-    def _default_action_gap(buffer_class: type | None) -> float:
-        return 0.0 if buffer_class is not None and issubclass(buffer_class, HerReplayBuffer) else 0.9
+    def _default_action_gap(default: float, buffer_class: type | None) -> float:
+        return 0.0 if buffer_class is not None and issubclass(buffer_class, HerReplayBuffer) else default
 
     def _on_reset(self) -> None:
         super()._on_reset()

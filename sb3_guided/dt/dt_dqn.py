@@ -39,7 +39,7 @@ class DTDQN(UtilityMixin, GuidedQLearning, GuidedReplayMixin, QLearner):
     Those in the signature have other defaults.
 
     :param n_steps: By default 3, or 1 with a buffer that is not one of this package's
-    :param action_gap: As for :class:`C51`; but by default 0 with ``earn_trust=False``
+    :param action_gap: As for :class:`C51`; but by default 0.5, or 0 with ``earn_trust=False``
     :param fit_reward_scale: Learn large rewards as quickly as those of about 1. By default as ``earn_trust``
     :param distillation: The strength of a pull of the Q-values' order towards the prior, relative to the TD error's pull.
         With 0 the prior only affects acting, as in the paper. In a race it lasts only while the rule finds rewards that
@@ -99,7 +99,7 @@ class DTDQN(UtilityMixin, GuidedQLearning, GuidedReplayMixin, QLearner):
         super()._setup_model()
         is_new_race = self.earn_trust and not self._n_updates  # a checkpoint without these settings was trained without them
         if self.action_gap is None:
-            self.action_gap = self._default_action_gap(self.replay_buffer_class) if is_new_race else 0.0
+            self.action_gap = self._default_action_gap(0.5, self.replay_buffer_class) if is_new_race else 0.0
         if self.fit_reward_scale is None:
             self.fit_reward_scale = is_new_race
         #: Fading sums: of the batches' mean squared rewards, and of a 1 for each batch.

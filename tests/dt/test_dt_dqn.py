@@ -85,7 +85,7 @@ def test_a_checkpoint_without_the_race_defaults_trains_on_without_them(tmp_path)
     DQN("MlpPolicy", ToyEnv(), **TINY).learn(40).save(tmp_path / "stock")
     DTDQN("MlpPolicy", ToyEnv(), lambda obs: 0, **TINY).learn(40).save(tmp_path / "ours")
     models = [DTDQN.load(tmp_path / name) for name in ("stock", "ours")]
-    assert [(model.action_gap, model.fit_reward_scale) for model in models] == [(0, False), (0.9, True)]
+    assert [(model.action_gap, model.fit_reward_scale) for model in models] == [(0, False), (0.5, True)]
 
 
 def test_by_default_it_outgrows_a_weak_rule_in_large_units():
