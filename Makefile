@@ -7,7 +7,7 @@ SB3_VERSION = $(shell sed -n 's/^stable_baselines3==//p' constraints.txt)
 SB3_SUITE = $(VENV)/stable_baselines3-$(SB3_VERSION)
 DEMO = --algo hc51 --env MiniGrid-DoorKey-8x8-v0
 # In this order, paper_ablations reuses runs of paper_doorkey.
-STUDIES ?= field own_inputs main_job hard_tasks office_maps untuned c51 ablation paper_doorkey paper_ablations paper_office \
+STUDIES ?= first_example field field_start own_inputs main_job hard_tasks office_maps untuned c51 ablation paper_doorkey paper_ablations paper_office \
 	pendulum pendulum_scaled half_cheetah inverted_pendulum reacher untuned_control paper_reacher paper_inverted_pendulum \
 	utility_cartpole utility_mazes utility_dqn episodic_hopper episodic_cheetah rovers delay finishing \
 	trust_hc51 trust_hdsac trust_dt_ppo trust_dt_dqn trust_dt_sac

@@ -46,7 +46,6 @@ MiniGrid-DoorKey-8x8-v0: &doorkey
   learning_rate: lin_1e-3
   learning_starts: 500
   gamma: 0.98
-  mean_loss: 0
   exploration_fraction: 0.3
   exploration_final_eps: 0.1
 
@@ -86,7 +85,6 @@ OfficeCoffeeMail-v0: &office
   gamma: 0.97
   n_steps: 3
   action_gap: 0
-  mean_loss: 0
   best_fraction: 0.5
   novelty_bonus: 0.003
   exploration_fraction: 0.7

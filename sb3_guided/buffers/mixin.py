@@ -19,6 +19,7 @@ class GuidedReplayMixin(WatchMixin, ReplayCheckpointMixin):
 
     best_fraction = 0.0
     novelty_bonus = 0.0
+    recency = 0.0
     _peak_reward = 0.0
     _settings_passed: dict[str, Any] | None = None
     default_buffer_class: type[GuidedReplayBuffer] = GuidedReplayBuffer
@@ -32,7 +33,7 @@ class GuidedReplayMixin(WatchMixin, ReplayCheckpointMixin):
 
     def _buffer_settings(self) -> dict[str, Any]:
         episodic = issubclass(self.replay_buffer_class or self.default_buffer_class, EpisodeReplayBuffer)
-        names = ("n_steps", "gamma") if episodic else ("n_steps", "gamma", "best_fraction", "novelty_bonus")
+        names = ["n_steps", "gamma"] + ([] if episodic else ["best_fraction", "novelty_bonus", "recency"])
         return {name: getattr(self, name) for name in names} | self.replay_buffer_kwargs
 
     def _require_stored_advice(self, remedy: str) -> None:

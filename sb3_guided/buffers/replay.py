@@ -47,6 +47,11 @@ def _joined(own: Any, logged: Any) -> Any:
     return None if own is None else each(lambda *parts: th.cat(parts), own, logged)
 
 
+def _from_oldest(shares: np.ndarray, n_stored: int, next_index: int) -> np.ndarray:
+    """The indices that lie these shares of the way from a ring's oldest entry to its newest."""
+    return ((shares * n_stored).astype(np.int64) + next_index) % n_stored
+
+
 class GuidedReplayBuffer(NStepReplayBuffer):
     """A replay buffer for Box, Discrete and Dict observations from any number of envs.
 
@@ -55,6 +60,7 @@ class GuidedReplayBuffer(NStepReplayBuffer):
     :param n_steps: Rewards are summed over up to this many steps, never past an episode's end. By default the model's value
     :param gamma: The discount of that sum. By default the model's value
     :param best_fraction: The share of each batch that comes from better-than-average episodes
+    :param recency: A transition is drawn in proportion to its place in time, from the oldest, raised to this power
     :param novelty_bonus: If above 0, rarely tried actions are sampled more often, and earn this divided by the root
         of the number of times that they were tried on that observation
     """
@@ -69,6 +75,7 @@ class GuidedReplayBuffer(NStepReplayBuffer):
     extremes: Extremes | None = None
     #: The largest reward that was learned from, since a model last fitted its scale anew.
     peak_reward = 0.0
+    recency = 0.0
 
     def __init__(
         self,
@@ -83,6 +90,7 @@ class GuidedReplayBuffer(NStepReplayBuffer):
         gamma: float | None = None,
         best_fraction: float = 0.0,
         novelty_bonus: float = 0.0,
+        recency: float = 0.0,
     ):
         # The parent's __init__ would allocate observation arrays that cannot hold a Dict.
         BaseBuffer.__init__(self, max(buffer_size // n_envs, 1), observation_space, action_space, device, n_envs)
@@ -98,6 +106,7 @@ class GuidedReplayBuffer(NStepReplayBuffer):
         self.gamma = model.gamma if gamma is None else gamma
         self.best_fraction = best_fraction
         self.novelty_bonus = novelty_bonus
+        self.recency = recency
         self.n_slots = self.buffer_size * n_envs
         rows = (self.buffer_size + self._spare_rows(), n_envs)
         self.observation_store = make_store(observation_space, rows[0] * n_envs)
@@ -279,9 +288,10 @@ class GuidedReplayBuffer(NStepReplayBuffer):
         if self.novelty_bonus:
             slots = self.novelty.favour_rare(np.random.randint(n_stored, size=16 * batch_size), draws)
         else:
-            slots = (draws * n_stored).astype(np.int64)
+            draws **= 1 / (1 + self.recency)
+            slots = _from_oldest(draws, n_stored, self.pos * self.n_envs)
         if (n_best := round(self.best_fraction * batch_size)) and len(self.best):
-            slots[:n_best] = self.best.slots[(draws[:n_best] * len(self.best)).astype(np.int64)]
+            slots[:n_best] = self.best.slots[_from_oldest(draws[:n_best], len(self.best), self.best.n_written)]
         return slots
 
     def _get_samples(self, batch_inds: np.ndarray, env: VecNormalize | None = None) -> GuidedSamples:  # type: ignore[override]

@@ -37,11 +37,12 @@ class C51(GuidedReplayMixin, QLearner):
     :param v_min: The lowest return that the distributions cover. ``None`` fits it to the task
     :param v_max: The highest, likewise
     :param action_gap: Each target is lowered by this share of how far its action falls short of the best one
-        (advantage learning). The best action keeps its value, and stands out from the others. By default 0.9,
+        (advantage learning). The best action keeps its value, and stands out from the others. By default 0.7,
         or 0 with HER, which it slows down
     :param mean_loss: The weight of half the squared error of the distribution's mean, as a share of the support's width.
         Cross-entropy alone does not see how far off a prediction is
     :param best_fraction: The share of each batch that comes from better-than-average episodes
+    :param recency: How much replay favours newer transitions; 0 is not at all. See :class:`GuidedReplayBuffer`
     :param novelty_bonus: A training reward for rarely tried actions, for tasks whose observations repeat exactly
     :param exploration_spread: With several envs, the first explores at the rate epsilon and the last at
         ``epsilon ** (1 + exploration_spread)``, so that some of them show what the greedy policy gets wrong
@@ -81,7 +82,7 @@ class C51(GuidedReplayMixin, QLearner):
         replay_buffer_kwargs: dict[str, Any] | None = None,
         optimize_memory_usage: bool = False,
         n_steps: int | None = None,
-        target_update_interval: int = 250,
+        target_update_interval: int = 80,
         exploration_fraction: float = 0.2,
         exploration_initial_eps: float = 1.0,
         exploration_final_eps: float = 0.02,
@@ -97,8 +98,9 @@ class C51(GuidedReplayMixin, QLearner):
         v_min: float | None = None,
         v_max: float | None = None,
         action_gap: float | None = None,
-        mean_loss: float = 1000.0,
+        mean_loss: float = 0.0,
         best_fraction: float = 0.25,
+        recency: float = 4.0,
         novelty_bonus: float = 0.0,
         exploration_spread: float = 4.0,
         exploration_temperature: float | None = None,
@@ -110,9 +112,10 @@ class C51(GuidedReplayMixin, QLearner):
         refuse_raw_minigrid(env)
         self.v_min = v_min
         self.v_max = v_max
-        self.action_gap = self._default_action_gap(0.9, replay_buffer_class) if action_gap is None else action_gap
+        self.action_gap = self._default_action_gap(0.7, replay_buffer_class) if action_gap is None else action_gap
         self.mean_loss = mean_loss
         self.best_fraction = best_fraction
+        self.recency = recency
         self.novelty_bonus = novelty_bonus
         self.exploration_spread = exploration_spread
         self.exploration_temperature = exploration_temperature
@@ -157,7 +160,7 @@ class C51(GuidedReplayMixin, QLearner):
         check_numbers(self, "gradient_steps", -1, whole=True)
         check_numbers(self, "gamma tau action_gap best_fraction exploration_initial_eps exploration_final_eps", 0, 1)
         check_numbers(self, "learning_starts target_update_interval exploration_fraction exploration_spread", 0)
-        check_numbers(self, "mean_loss novelty_bonus", 0)
+        check_numbers(self, "mean_loss recency novelty_bonus", 0)
         check_numbers(self, "max_grad_norm exploration_temperature schedule_timesteps", 1e-9, optional=True)
         check_numbers(self, "v_min v_max", optional=True)
         if self.v_min is not None and self.v_max is not None and self.v_min >= self.v_max:

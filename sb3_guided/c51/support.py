@@ -20,8 +20,8 @@ class Support:
 
     #: The width before any reward is seen. Any real reward dwarfs it, so no scale is favoured.
     INITIAL_WIDTH = 1e-12
-    #: An open end moves once a target comes within this share of the width.
-    MARGIN = 0.1
+    #: An open end moves once a target comes within the first share of the width, to the second share beyond that target.
+    MARGIN, GROWTH = 0.04, 0.2
 
     def __init__(self, v_min: float | None, v_max: float | None):
         low = min(v_max or 0.0, 0.0) if v_min is None else v_min
@@ -77,7 +77,7 @@ class Support:
         self._limits.clamp_(min=self._span(rewards / (1 - discounts).clamp(min=1e-6)))
         self._furthest.clamp_(min=span)
         near = span > self._ends - self.MARGIN * self._ends.sum()
-        self._widen(self._limits.minimum(span + span.maximum(self._ends).sum()), self._open & near)
+        self._widen(self._limits.minimum(span + self.GROWTH * span.maximum(self._ends).sum()), self._open & near)
 
     def _span(self, returns: th.Tensor) -> th.Tensor:
         return self._signs * th.stack(returns.aminmax())

@@ -35,6 +35,7 @@ class DSAC(UpdateMixin, ClockMixin, ScalingMixin, GuidedReplayMixin, SAC):
     :param ent_coef_learning_rate: The step size for the logarithm of ``ent_coef``
     :param fit_reward_scale: Learn in multiples of the typical reward, so that the reward's units do not matter
     :param best_fraction: The share of each batch that comes from better-than-average episodes
+    :param recency: How much replay favours newer transitions; 0 is not at all. See :class:`GuidedReplayBuffer`
     :param compile_updates: Whether to compile the update. ``"auto"`` does where the run is long enough to repay it
     :param normalize_observations: Standardise ``Box`` observations inside the policy, by statistics that are saved with it
     """
@@ -64,6 +65,7 @@ class DSAC(UpdateMixin, ClockMixin, ScalingMixin, GuidedReplayMixin, SAC):
         ent_coef_learning_rate: float = 3e-3,
         fit_reward_scale: bool = True,
         best_fraction: float = 0.0,
+        recency: float = 0.0,
         compile_updates: CompileMode = "auto",
         normalize_observations: bool = True,
         **kwargs: Any,
@@ -72,6 +74,7 @@ class DSAC(UpdateMixin, ClockMixin, ScalingMixin, GuidedReplayMixin, SAC):
         self.ent_coef_learning_rate = ent_coef_learning_rate
         self.fit_reward_scale = fit_reward_scale
         self.best_fraction = best_fraction
+        self.recency = recency
         self._mean_square_reward = 0.0
         n_steps = self._default_n_steps(n_steps, 3, kwargs.get("replay_buffer_class"))
         kwargs.update(tau=tau, n_steps=n_steps, ent_coef=ent_coef, target_update_interval=target_update_interval)
@@ -84,7 +87,7 @@ class DSAC(UpdateMixin, ClockMixin, ScalingMixin, GuidedReplayMixin, SAC):
         check_numbers(self, "buffer_size batch_size n_steps policy_delay target_update_interval", 1, whole=True)
         check_numbers(self, "gradient_steps", -1, whole=True)
         check_numbers(self, "gamma tau best_fraction", 0, 1)
-        check_numbers(self, "learning_starts ent_coef_learning_rate", 0)
+        check_numbers(self, "learning_starts ent_coef_learning_rate recency", 0)
 
     def _setup_model(self) -> None:
         self._check_settings()

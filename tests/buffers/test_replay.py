@@ -67,6 +67,20 @@ def test_best_episodes_fill_their_share():
     assert set(best.tolist()) == set(range(2000, 2010))
 
 
+@pytest.mark.parametrize("n_added", [1000, 1300], ids=["filling", "wrapped"])
+@pytest.mark.parametrize("best_fraction", [0, 1])
+@pytest.mark.parametrize(("recency", "newer_half"), [(0, 1 / 2), (1, 3 / 4), (4, 31 / 32)])
+def test_recency_favours_the_newer_half(n_added, best_fraction, recency, newer_half):
+    np.random.seed(0)
+    buffer = GuidedReplayBuffer(1001, BOX, ACTIONS, "cpu", best_fraction=best_fraction, recency=recency)
+    for t in range(n_added):
+        add(buffer, t, reward=t, done=True)  # each episode is better than the average
+    n_eligible = 200 if best_fraction else min(n_added, 1001)
+    ages = n_added - 1 - buffer.sample(20_000).observations.numpy()
+    assert ages.min() == 0 and ages.max() < n_eligible
+    assert (ages < n_eligible / 2).mean() == pytest.approx(newer_half, abs=0.01)
+
+
 def test_novelty_pays_by_todays_count_and_favours_the_rare():
     np.random.seed(0)
     buffer = GuidedReplayBuffer(200, BOX, ACTIONS, "cpu", novelty_bonus=2.0)

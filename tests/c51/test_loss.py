@@ -66,6 +66,7 @@ def gradients(policy="MlpPolicy", space=None, batch_size=12, distillation=0.5, *
         ToyEnv(space, reward=0.3, terminates=True),
         lambda obs, info: [None, 1, {0, 2}][info["t"] % 3],
         distillation=distillation,
+        mean_loss=1000,
         v_min=-2,
         v_max=3,
         guidance_fraction=2,

@@ -23,7 +23,7 @@ def test_a_rare_reward_does_not_stretch_the_support_to_its_worst_case():
     support = Support(None, None)
     for _ in range(50):
         support.fit(th.tensor([0.0, 1.0]), th.tensor([0.99, 0.99]), th.tensor([0.5, 0.5]))
-    assert (support.low, support.high, support.ceiling) == pytest.approx((0, 2.99, 100), rel=1e-5)
+    assert (support.low, support.high, support.ceiling) == pytest.approx((0, 1.2 * 1.495, 100), rel=1e-5)
 
 
 @pytest.mark.parametrize(("v_min", "v_max"), [(-3.0, None), (None, 50.0), (2.0, None), (None, -2.0), (0.0, None), (None, 0.0)])
