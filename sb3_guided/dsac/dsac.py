@@ -65,7 +65,7 @@ class DSAC(UpdateMixin, ClockMixin, ScalingMixin, GuidedReplayMixin, SAC):
         ent_coef_learning_rate: float = 3e-3,
         fit_reward_scale: bool = True,
         best_fraction: float = 0.0,
-        recency: float = 0.0,
+        recency: float = 3.0,
         compile_updates: CompileMode = "auto",
         normalize_observations: bool = True,
         **kwargs: Any,
