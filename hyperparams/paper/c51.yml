@@ -8,6 +8,7 @@ MiniGrid-DoorKey-8x8-v0: &doorkey
     v_max: 1
     n_steps: 1
     action_gap: 0
+    mean_loss: 0
     best_fraction: 0
     recency: 0
     exploration_spread: 0

@@ -40,7 +40,7 @@ class C51(GuidedReplayMixin, QLearner):
         (advantage learning). The best action keeps its value, and stands out from the others. By default 0.7,
         or 0 with HER, which it slows down
     :param mean_loss: The weight of half the squared error of the distribution's mean, as a share of the support's width.
-        Cross-entropy alone does not see how far off a prediction is
+        Cross-entropy alone does not see how far off a prediction is. By default 1000 while all rewards are costs, and else 0
     :param best_fraction: The share of each batch that comes from better-than-average episodes
     :param recency: How much replay favours newer transitions; 0 is not at all. See :class:`GuidedReplayBuffer`
     :param novelty_bonus: A training reward for rarely tried actions, for tasks whose observations repeat exactly
@@ -98,7 +98,7 @@ class C51(GuidedReplayMixin, QLearner):
         v_min: float | None = None,
         v_max: float | None = None,
         action_gap: float | None = None,
-        mean_loss: float = 0.0,
+        mean_loss: float | None = None,
         best_fraction: float = 0.25,
         recency: float = 4.0,
         novelty_bonus: float = 0.0,
@@ -160,7 +160,8 @@ class C51(GuidedReplayMixin, QLearner):
         check_numbers(self, "gradient_steps", -1, whole=True)
         check_numbers(self, "gamma tau action_gap best_fraction exploration_initial_eps exploration_final_eps", 0, 1)
         check_numbers(self, "learning_starts target_update_interval exploration_fraction exploration_spread", 0)
-        check_numbers(self, "mean_loss recency novelty_bonus", 0)
+        check_numbers(self, "recency novelty_bonus", 0)
+        check_numbers(self, "mean_loss", 0, optional=True)
         check_numbers(self, "max_grad_norm exploration_temperature schedule_timesteps", 1e-9, optional=True)
         check_numbers(self, "v_min v_max", optional=True)
         if self.v_min is not None and self.v_max is not None and self.v_min >= self.v_max:
@@ -261,7 +262,9 @@ class C51(GuidedReplayMixin, QLearner):
         return self.choices.best(probs.cpu().numpy() @ np.arange(probs.shape[-1]), self._legal)
 
     def _loss_weights(self) -> dict[str, Any]:
-        return {"mean": self.mean_loss}
+        assert self.support is not None
+        only_costs = self.support.floor < 0 and self.support.ceiling <= 0
+        return {"mean": 1000.0 * only_costs if self.mean_loss is None else self.mean_loss}
 
     def _outputs(self, obs: Any) -> th.Tensor:
         return self.q_net.logits(obs)
@@ -270,7 +273,7 @@ class C51(GuidedReplayMixin, QLearner):
         columns = self.choices.columns(self.choices.indices(batch.actions.long()))
         target, taken = self._target(batch, logits, columns), of_choices(logits, columns)
         loss = cross_entropy(taken, target)
-        if self.mean_loss and self.updates.might(weights["mean"]):
+        if self.mean_loss != 0 and self.updates.might(weights["mean"]):
             loss = loss + weights["mean"] * mean_error_loss(taken.softmax(dim=-1), target, self._unit_atoms)
         return loss.mean(dim=1)
 

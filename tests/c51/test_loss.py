@@ -9,7 +9,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import nn
 from torch.testing import assert_close
 
-from sb3_guided import HC51
+from sb3_guided import C51, HC51
 from sb3_guided.c51.policies import C51Policy, CategoricalQNetwork
 from sb3_guided.nn import mlp
 from tests.helpers import ToyEnv
@@ -101,6 +101,16 @@ def gradients(policy="MlpPolicy", space=None, batch_size=12, distillation=0.5, *
 )
 def test_the_loss_and_its_gradients_are_the_obvious_ones(case):
     assert_close(*gradients(**case), atol=2e-5, rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("rewards", "given", "weight"),
+    [([-1, 0], None, 1000), ([-1, 1], None, 0), ([0, 0], None, 0), ([0, 1], None, 0), ([-1, 0], 0, 0), ([-1, 1], 5, 5)],
+)
+def test_the_loss_on_the_mean_is_by_default_for_tasks_of_costs(rewards, given, weight):
+    model = C51("MlpPolicy", ToyEnv(), mean_loss=given)
+    model.support.fit(th.tensor(rewards).float(), th.full((2,), 0.9), th.zeros(2))
+    assert model._loss_weights()["mean"] == weight
 
 
 @pytest.mark.parametrize("space", [None, spaces.Discrete(5)])

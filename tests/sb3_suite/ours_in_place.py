@@ -15,7 +15,6 @@ CANNOT_APPLY = {
     "test_eval_callback_logs_are_written_with_the_correct_timestep": "it reads the log folder DQN_1, and C51 writes C51_1",
     "test_n_steps_with_dict_obs[None]": "it expects n-step returns to be refused for Dict observations, and DSAC has them",
     "test_features_extractor_target_net[True-DSAC]": "it expects the actor to move on the first update; DSAC delays it",
-    "test_infinite_horizon[True-DSAC]": "it speeds up the entropy coefficient through learning_rate; DSAC's has its own",
 }
 
 stable_baselines3.DQN, stable_baselines3.SAC = C51, DSAC
