@@ -40,8 +40,9 @@ def test_the_third_round_of_a_loop_takes_the_least_tried_legal_actions():
     assert taken[:3] == [0, 0, 0] and sorted(taken[3:5]) == sorted(taken[5:]) == [1, 2]
 
 
-def test_each_part_of_an_action_takes_another_choice():
-    assert walk(after_endings(*ENDS, space=spaces.MultiBinary(2)), [7, 0, 0, 0], wanted=(0, 1))[2:] == [[0, 1], [1, 0]]
+def test_an_action_of_several_parts_tries_each_other_combination():
+    taken = walk(after_endings(*ENDS, space=spaces.MultiBinary(2)), [7] + [0] * 5, wanted=(0, 1))
+    assert taken[:3] == [[0, 1]] * 3 and sorted(taken[3:]) == [[0, 0], [1, 0], [1, 1]]
 
 
 @pytest.mark.parametrize(

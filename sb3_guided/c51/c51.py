@@ -40,7 +40,8 @@ class C51(GuidedReplayMixin, QLearner):
         (advantage learning). The best action keeps its value, and stands out from the others. By default 0.7,
         or 0 with HER, which it slows down
     :param mean_loss: The weight of half the squared error of the distribution's mean, as a share of the support's width.
-        Cross-entropy alone does not see how far off a prediction is. By default 1000 while all rewards are costs, and else 0
+        Cross-entropy alone does not see how far off a prediction is. By default 1000 while all rewards are costs, or
+        where an action has several parts; and else 0
     :param best_fraction: The share of each batch that comes from better-than-average episodes
     :param recency: How much replay favours newer transitions; 0 is not at all. See :class:`GuidedReplayBuffer`
     :param novelty_bonus: A training reward for rarely tried actions, for tasks whose observations repeat exactly
@@ -262,19 +263,20 @@ class C51(GuidedReplayMixin, QLearner):
         return self.choices.best(probs.cpu().numpy() @ np.arange(probs.shape[-1]), self._legal)
 
     def _loss_weights(self) -> dict[str, Any]:
-        assert self.support is not None
-        only_costs = self.support.floor < 0 and self.support.ceiling <= 0
-        return {"mean": 1000.0 * only_costs if self.mean_loss is None else self.mean_loss}
+        return {"mean": 1000.0 if self.mean_loss is None else self.mean_loss}
 
     def _outputs(self, obs: Any) -> th.Tensor:
         return self.q_net.logits(obs)
 
     def _loss(self, batch: Any, logits: th.Tensor, weights: dict[str, Any]) -> th.Tensor:
+        assert self.support is not None
+        only_for_costs = self.mean_loss is None and self.choices.n_parts == 1
+        mean_weight = weights["mean"] * self.support.only_costs if only_for_costs else weights["mean"]
         columns = self.choices.columns(self.choices.indices(batch.actions.long()))
         target, taken = self._target(batch, logits, columns), of_choices(logits, columns)
         loss = cross_entropy(taken, target)
-        if self.mean_loss != 0 and self.updates.might(weights["mean"]):
-            loss = loss + weights["mean"] * mean_error_loss(taken.softmax(dim=-1), target, self._unit_atoms)
+        if self.mean_loss != 0 and self.updates.might(mean_weight):
+            loss = loss + mean_weight * mean_error_loss(taken.softmax(dim=-1), target, self._unit_atoms)
         return loss.mean(dim=1)
 
     @th.no_grad()

@@ -58,6 +58,11 @@ class Support:
     floor = property(lambda self: 0 - self._limits[0].item())
     ceiling = property(lambda self: self._limits[1].item())
 
+    @property
+    def only_costs(self) -> th.Tensor:
+        """Whether some reward so far was below 0, and none above."""
+        return (self._limits[0] > 0) & (self._limits[1] <= 0)
+
     def atoms(self, shares: th.Tensor) -> th.Tensor:
         """The returns that lie these shares of the way from the low end to the high one."""
         low, high = (self._signs * self._ends).unbind()

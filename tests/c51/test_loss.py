@@ -108,9 +108,13 @@ def test_the_loss_and_its_gradients_are_the_obvious_ones(case):
     [([-1, 0], None, 1000), ([-1, 1], None, 0), ([0, 0], None, 0), ([0, 1], None, 0), ([-1, 0], 0, 0), ([-1, 1], 5, 5)],
 )
 def test_the_loss_on_the_mean_is_by_default_for_tasks_of_costs(rewards, given, weight):
-    model = C51("MlpPolicy", ToyEnv(), mean_loss=given)
-    model.support.fit(th.tensor(rewards).float(), th.full((2,), 0.9), th.zeros(2))
-    assert model._loss_weights()["mean"] == weight
+    def loss(mean_loss):
+        model = C51("MlpPolicy", ToyEnv(), mean_loss=mean_loss, seed=0).learn(20)
+        model.support.fit(th.tensor(rewards).float(), th.full((2,), 0.9), th.zeros(2))
+        batch = model.replay_buffer.sample(8)
+        return model._loss(batch, model.q_net.logits(batch.observations), model._loss_weights()).mean().item()
+
+    assert loss(given) == loss(weight) != loss(weight + 100)
 
 
 @pytest.mark.parametrize("space", [None, spaces.Discrete(5)])
