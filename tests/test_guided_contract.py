@@ -215,9 +215,9 @@ def test_a_failed_save_leaves_the_previous_files_whole(algo, tmp_path, monkeypat
 @every
 def test_checkpoints_carry_their_format_and_newer_ones_are_refused(algo, tmp_path):
     make(algo).save(tmp_path / "model")
-    assert json.loads(zipfile.ZipFile(tmp_path / "model.zip").read("data"))["checkpoint_format"] == 2
+    assert json.loads(zipfile.ZipFile(tmp_path / "model.zip").read("data"))["checkpoint_format"] == 3
     with pytest.raises(ValueError, match="Upgrade sb3-guided"):
-        algo.load(tmp_path / "model", custom_objects={"checkpoint_format": 3})
+        algo.load(tmp_path / "model", custom_objects={"checkpoint_format": 4})
 
 
 DEPLOY = """

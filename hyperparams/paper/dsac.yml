@@ -17,4 +17,5 @@ SparseReacher-v0:
   n_steps: 1
   fit_reward_scale: false
   recency: 0
-  policy_kwargs: dict(net_arch=dict(pi=[64, 64], qf=[256, 256]), activation_fn=nn.GELU, layer_norm=False, mixed_precision=False)
+  average_actor: false
+  policy_kwargs: dict(net_arch=dict(pi=[64, 64], qf=[256, 256]), activation_fn=nn.GELU, layer_norm=False, weigh_actions=False, mixed_precision=False)

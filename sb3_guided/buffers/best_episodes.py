@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from sb3_guided.buffers.ages import from_oldest
+
 
 class BestEpisodes:
     """The slots of the latest episodes that returned more than the recent average.
@@ -23,6 +25,10 @@ class BestEpisodes:
 
     def __len__(self) -> int:
         return min(self.n_written, len(self.slots))
+
+    def pick(self, shares: np.ndarray) -> np.ndarray:
+        """The slots that lie these shares of the way from the oldest to the newest."""
+        return self.slots[from_oldest(shares, len(self), self.n_written)]
 
     def offer(self, slots: np.ndarray, episode_return: float) -> None:
         """Consider a finished episode."""

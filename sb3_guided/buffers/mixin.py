@@ -19,7 +19,7 @@ class GuidedReplayMixin(WatchMixin, ReplayCheckpointMixin):
 
     best_fraction = 0.0
     novelty_bonus = 0.0
-    recency = 0.0
+    recency = even_fraction = 0.0
     _peak_reward = 0.0
     _settings_passed: dict[str, Any] | None = None
     default_buffer_class: type[GuidedReplayBuffer] = GuidedReplayBuffer
@@ -33,7 +33,7 @@ class GuidedReplayMixin(WatchMixin, ReplayCheckpointMixin):
 
     def _buffer_settings(self) -> dict[str, Any]:
         episodic = issubclass(self.replay_buffer_class or self.default_buffer_class, EpisodeReplayBuffer)
-        names = ["n_steps", "gamma"] + ([] if episodic else ["best_fraction", "novelty_bonus", "recency"])
+        names = ["n_steps", "gamma"] + ([] if episodic else ["best_fraction", "novelty_bonus", "recency", "even_fraction"])
         return {name: getattr(self, name) for name in names} | self.replay_buffer_kwargs
 
     def _require_stored_advice(self, remedy: str) -> None:
@@ -59,10 +59,13 @@ class GuidedReplayMixin(WatchMixin, ReplayCheckpointMixin):
         # SB3 drops n_steps for any buffer but its own, so that goes by way of the buffer's arguments. The user's
         # values come back afterwards: they are what gets saved, and what load() may override.
         given = self.replay_buffer_class, self.replay_buffer_kwargs, self.n_steps
-        self.replay_buffer_class, self.replay_buffer_kwargs, self.n_steps = buffer_class, self._buffer_settings(), 1
+        self._settings_passed = settings = self._buffer_settings()
+        # A subclass's constructor need not know of these, which only bear on sampling.
+        arguments = {name: value for name, value in settings.items() if name not in ("recency", "even_fraction")}
+        self.replay_buffer_class, self.replay_buffer_kwargs, self.n_steps = buffer_class, arguments, 1
         super()._setup_model()
         self.replay_buffer_class, self.replay_buffer_kwargs, self.n_steps = given
-        self._settings_passed = self._buffer_settings()
+        vars(self.replay_buffer).update({name: settings[name] for name in settings.keys() - arguments.keys()})
 
     def _setup_learn(self, *args: Any, **kwargs: Any) -> Any:
         if isinstance(noise := self.action_noise, VectorizedActionNoise) and noise.n_envs != self.n_envs:

@@ -13,6 +13,7 @@ from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.type_aliases import PyTorchObs
 from stable_baselines3.common.vec_env import VecNormalize
 
+from sb3_guided.buffers.ages import favour_newer, from_oldest
 from sb3_guided.buffers.best_episodes import BestEpisodes
 from sb3_guided.buffers.extremes import Extremes
 from sb3_guided.buffers.novelty import Novelty
@@ -47,11 +48,6 @@ def _joined(own: Any, logged: Any) -> Any:
     return None if own is None else each(lambda *parts: th.cat(parts), own, logged)
 
 
-def _from_oldest(shares: np.ndarray, n_stored: int, next_index: int) -> np.ndarray:
-    """The indices that lie these shares of the way from a ring's oldest entry to its newest."""
-    return ((shares * n_stored).astype(np.int64) + next_index) % n_stored
-
-
 class GuidedReplayBuffer(NStepReplayBuffer):
     """A replay buffer for Box, Discrete and Dict observations from any number of envs.
 
@@ -75,6 +71,8 @@ class GuidedReplayBuffer(NStepReplayBuffer):
     extremes: Extremes | None = None
     #: The largest reward that was learned from, since a model last fitted its scale anew.
     peak_reward = 0.0
+    #: The share of each batch that ignores ``recency``. A model sets it.
+    even_fraction = 0.0
     recency = 0.0
 
     def __init__(
@@ -288,10 +286,10 @@ class GuidedReplayBuffer(NStepReplayBuffer):
         if self.novelty_bonus:
             slots = self.novelty.favour_rare(np.random.randint(n_stored, size=16 * batch_size), draws)
         else:
-            draws **= 1 / (1 + self.recency)
-            slots = _from_oldest(draws, n_stored, self.pos * self.n_envs)
+            draws = favour_newer(draws, self.recency, self.even_fraction)
+            slots = from_oldest(draws, n_stored, self.pos * self.n_envs)
         if (n_best := round(self.best_fraction * batch_size)) and len(self.best):
-            slots[:n_best] = self.best.slots[_from_oldest(draws[:n_best], len(self.best), self.best.n_written)]
+            slots[:n_best] = self.best.pick(draws[:n_best])
         return slots
 
     def _get_samples(self, batch_inds: np.ndarray, env: VecNormalize | None = None) -> GuidedSamples:  # type: ignore[override]

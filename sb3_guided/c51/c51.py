@@ -263,15 +263,21 @@ class C51(GuidedReplayMixin, QLearner):
         return self.choices.best(probs.cpu().numpy() @ np.arange(probs.shape[-1]), self._legal)
 
     def _loss_weights(self) -> dict[str, Any]:
-        return {"mean": 1000.0 if self.mean_loss is None else self.mean_loss}
+        """``mean`` is the share of :meth:`_mean_weight` that applies."""
+        return {"mean": 1.0}
+
+    def _mean_weight(self, support: Support) -> th.Tensor | float:
+        """By default the loss on the mean is for actions of several parts, and for rewards that are all costs."""
+        if self.mean_loss is not None:
+            return self.mean_loss
+        return 1000.0 if self.choices.n_parts > 1 else 1000.0 * support.only_costs
 
     def _outputs(self, obs: Any) -> th.Tensor:
         return self.q_net.logits(obs)
 
     def _loss(self, batch: Any, logits: th.Tensor, weights: dict[str, Any]) -> th.Tensor:
         assert self.support is not None
-        only_for_costs = self.mean_loss is None and self.choices.n_parts == 1
-        mean_weight = weights["mean"] * self.support.only_costs if only_for_costs else weights["mean"]
+        mean_weight = weights["mean"] * self._mean_weight(self.support)
         columns = self.choices.columns(self.choices.indices(batch.actions.long()))
         target, taken = self._target(batch, logits, columns), of_choices(logits, columns)
         loss = cross_entropy(taken, target)

@@ -132,7 +132,7 @@ class HC51(GuidedQLearning, C51):
     def _loss_weights(self) -> dict[str, Any]:
         strength = self.distillation * self._pull_weight
         # The mean's loss would drown out distillation, so it waits until that has faded.
-        return {"mean": 0.0 if strength else super()._loss_weights()["mean"], "distillation": strength}
+        return {"mean": 0.0 if strength else 1.0, "distillation": strength}
 
     def _loss(self, batch: Any, logits: th.Tensor, weights: dict[str, Any]) -> th.Tensor:
         loss = super()._loss(batch, logits, weights)

@@ -36,6 +36,8 @@ class DSAC(UpdateMixin, ClockMixin, ScalingMixin, GuidedReplayMixin, SAC):
     :param fit_reward_scale: Learn in multiples of the typical reward, so that the reward's units do not matter
     :param best_fraction: The share of each batch that comes from better-than-average episodes
     :param recency: How much replay favours newer transitions; 0 is not at all. See :class:`GuidedReplayBuffer`
+    :param even_fraction: The share of each batch that ignores ``recency``, so that early failures are not forgotten
+    :param average_actor: Have ``predict`` use a running average of the actor's weights, which varies less. Not with gSDE
     :param compile_updates: Whether to compile the update. ``"auto"`` does where the run is long enough to repay it
     :param normalize_observations: Standardise ``Box`` observations inside the policy, by statistics that are saved with it
     """
@@ -45,6 +47,8 @@ class DSAC(UpdateMixin, ClockMixin, ScalingMixin, GuidedReplayMixin, SAC):
         "CnnPolicy": CnnPolicy,
         "MultiInputPolicy": MultiInputPolicy,
     }
+    #: The actor's average covers this share of the updates so far, and at most that many. It moves once in so many.
+    AVERAGED_SHARE, MOST_AVERAGED, AVERAGING_INTERVAL = 0.05, 1000, 10
     action_space: spaces.Box
     policy: DSACPolicy
     actor: GaussianActor
@@ -56,6 +60,9 @@ class DSAC(UpdateMixin, ClockMixin, ScalingMixin, GuidedReplayMixin, SAC):
         policy: str | type[DSACPolicy],
         env: GymEnv | str,
         learning_rate: float | Schedule = 1e-3,
+        buffer_size: int = 1_000_000,
+        learning_starts: int = 100,
+        batch_size: int = 128,
         *args: Any,
         tau: float = 0.02,
         n_steps: int | None = None,
@@ -65,7 +72,9 @@ class DSAC(UpdateMixin, ClockMixin, ScalingMixin, GuidedReplayMixin, SAC):
         ent_coef_learning_rate: float = 3e-3,
         fit_reward_scale: bool = True,
         best_fraction: float = 0.0,
-        recency: float = 3.0,
+        recency: float = 5.0,
+        even_fraction: float = 0.33,
+        average_actor: bool = True,
         compile_updates: CompileMode = "auto",
         normalize_observations: bool = True,
         **kwargs: Any,
@@ -75,18 +84,20 @@ class DSAC(UpdateMixin, ClockMixin, ScalingMixin, GuidedReplayMixin, SAC):
         self.fit_reward_scale = fit_reward_scale
         self.best_fraction = best_fraction
         self.recency = recency
+        self.even_fraction = even_fraction
+        self.average_actor = average_actor
         self._mean_square_reward = 0.0
         n_steps = self._default_n_steps(n_steps, 3, kwargs.get("replay_buffer_class"))
         kwargs.update(tau=tau, n_steps=n_steps, ent_coef=ent_coef, target_update_interval=target_update_interval)
         kwargs.update(compile_updates=compile_updates, normalize_observations=normalize_observations)
-        super().__init__(policy, env, learning_rate, *args, **kwargs)
-        self._keep_pace_with_envs(kwargs.get("gradient_steps"), kwargs.get("train_freq", 1) == 1 and len(args) < 6)
+        super().__init__(policy, env, learning_rate, buffer_size, learning_starts, batch_size, *args, **kwargs)
+        self._keep_pace_with_envs(kwargs.get("gradient_steps"), kwargs.get("train_freq", 1) == 1 and len(args) < 3)
 
     def _check_settings(self) -> None:
         """Called from ``_setup_model``, because ``load(**kwargs)`` bypasses ``__init__``."""
         check_numbers(self, "buffer_size batch_size n_steps policy_delay target_update_interval", 1, whole=True)
         check_numbers(self, "gradient_steps", -1, whole=True)
-        check_numbers(self, "gamma tau best_fraction", 0, 1)
+        check_numbers(self, "gamma tau best_fraction even_fraction", 0, 1)
         check_numbers(self, "learning_starts ent_coef_learning_rate recency", 0)
 
     def _setup_model(self) -> None:
@@ -172,6 +183,7 @@ class DSAC(UpdateMixin, ClockMixin, ScalingMixin, GuidedReplayMixin, SAC):
             # The values shrink along with the unit. To keep them would take weights too large to train.
             for scale in (self._reward_power, self.critic.reward_scale, self.critic_target.reward_scale):
                 scale.zero_()
+        self.policy.set_averaging(self.average_actor and not self.use_sde)
         for _ in range(gradient_steps):
             batch = self.replay_buffer.sample(batch_size, env=self._vec_normalize_env)
             self._n_updates += 1
@@ -181,6 +193,7 @@ class DSAC(UpdateMixin, ClockMixin, ScalingMixin, GuidedReplayMixin, SAC):
                 self.updates.update(self._update_actor, batch, self._noise(batch_size), self._loss_weights())
             if self._n_updates % self.target_update_interval == 0:
                 self.updates.update(self._update_targets)
+            self._update_average()
         self._finish_training()
 
     @property
@@ -232,6 +245,11 @@ class DSAC(UpdateMixin, ClockMixin, ScalingMixin, GuidedReplayMixin, SAC):
     def _update_targets(self) -> None:
         follow(self.policy.actor_target, self.actor, self.tau)
         follow(self.critic_target, self.critic, self.tau)
+
+    def _update_average(self) -> None:
+        span = min(self.AVERAGED_SHARE * self._n_updates, self.MOST_AVERAGED)
+        if self.policy.actor_average and (span < self.AVERAGING_INTERVAL or self._n_updates % self.AVERAGING_INTERVAL == 0):
+            follow(self.policy.actor_average, self.actor, min(self.AVERAGING_INTERVAL / span, 1))
 
     def dump_logs(self, *args: Any) -> None:
         unit = self.critic.unit

@@ -26,7 +26,7 @@ class HDSAC(GuidedAlgorithm, DSAC):
     :param guided_acting: The heuristic plays the warm-up, and then a share of the steps that equals the guidance weight
     :param advice_noise: The standard deviation of the noise on those steps, for actions scaled to [-1, 1]
     :param distillation: The strength of a pull of the actor towards the advice, relative to the critics' pull.
-        In a race it lasts only while the rule finds rewards that the actor does not
+        In a race it is a brief head start, and lasts longer only while the rule finds rewards that the actor does not
     :param blend: Mix the advice into the actor's mean by the guidance weight (the paper's Algorithm 5).
         Such an actor learns a correction to the advice and needs all of it, so this turns ``earn_trust`` off
     :param guidance_fraction: The share of the run over which the guidance weight falls from 1 to its final value
@@ -36,6 +36,10 @@ class HDSAC(GuidedAlgorithm, DSAC):
     """
 
     takes_window = True
+    #: A critic learns what actions do from their variety, which guided steps lack.
+    time_alone = 2.5
+    #: Once the rule has beaten the untrained actor, that is pulled towards it, ever less over this many steps.
+    HEAD_START_STEPS = 1500
     schedule_defaults: ClassVar[dict[str, Any]] = {
         "advice_noise": 0.1,
         "guidance_fraction": 0.3,
@@ -90,6 +94,10 @@ class HDSAC(GuidedAlgorithm, DSAC):
 
     def _scheduled_weight(self) -> float:
         return self.clock.fade(1.0, self.final_guidance_weight, self.guidance_fraction)
+
+    @property
+    def _pull_weight(self) -> float:
+        return max(super()._pull_weight, self.guide.head_start(self.HEAD_START_STEPS) if self.guide.racing else 0.0)
 
     def _steer(self, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.guide.steer(own) if self.guide.racing else super()._steer(own)

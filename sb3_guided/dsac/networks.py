@@ -1,5 +1,6 @@
 """SAC's actor, and critics that predict a Gaussian distribution of returns."""
 
+import math
 from typing import Any
 
 import torch as th
@@ -14,6 +15,8 @@ from torch import nn
 from sb3_guided.nn.mlp import Mlp, QuickModes
 
 LOG_STD_RANGE = (-20.0, 0.5)
+#: Among any number of features, a critic gives an action the weight that it would have among this many.
+FEW_FEATURES = 4
 
 
 class GaussianActor(QuickModes, Actor):
@@ -65,6 +68,8 @@ class GaussianCritic(QuickModes, ContinuousCritic):
     reward_scale: th.Tensor
     #: The moving average of each critic's standard deviation, or 0 before the first update.
     mean_sigma: th.Tensor
+    #: What actions are multiplied by on their way in.
+    action_weight: th.Tensor
 
     def __init__(
         self,
@@ -79,6 +84,7 @@ class GaussianCritic(QuickModes, ContinuousCritic):
         share_features_extractor: bool = True,
         layer_norm: bool = True,
         mixed_precision: bool = True,
+        weigh_actions: bool = True,
     ):
         super().__init__(
             observation_space,
@@ -103,6 +109,13 @@ class GaussianCritic(QuickModes, ContinuousCritic):
         )
         self.register_buffer("reward_scale", th.zeros(()))
         self.register_buffer("mean_sigma", th.zeros(n_critics, 1))
+        weight = math.sqrt(features_dim / FEW_FEATURES)
+        self.register_buffer("action_weight", th.tensor(max(weight, 1.0) if weigh_actions else 1.0))
+
+    def _load_from_state_dict(self, state_dict: Any, prefix: str, *args: Any) -> None:
+        """Critics that were saved without an ``action_weight`` were trained on plain actions."""
+        state_dict.setdefault(f"{prefix}action_weight", th.ones(()))
+        super()._load_from_state_dict(state_dict, prefix, *args)
 
     @property
     def unit(self) -> th.Tensor:
@@ -123,7 +136,7 @@ class GaussianCritic(QuickModes, ContinuousCritic):
         """The means and the standard deviations in multiples of :attr:`unit`, each ``(n_critics, batch)``."""
         with th.set_grad_enabled(th.is_grad_enabled() and not self.share_features_extractor):
             features = self.extract_features(obs, self.features_extractor)
-        inputs = th.cat([features, actions], dim=1)
+        inputs = th.cat([features, self.action_weight * actions], dim=1)
         means, spreads = th.stack([network(inputs) for network in self.q_networks]).unbind(dim=2)
         return means, nn.functional.softplus(spreads)
 

@@ -1,5 +1,7 @@
 """DSAC's actor and critics, with their target networks and optimisers."""
 
+from collections.abc import Mapping
+from copy import deepcopy
 from typing import Any
 
 import torch as th
@@ -11,7 +13,7 @@ from stable_baselines3.sac.policies import SACPolicy
 from sb3_guided.common.checks import refuse_text
 from sb3_guided.dsac.networks import GaussianActor, GaussianCritic
 from sb3_guided.guidance.copies import GuidedPolicy
-from sb3_guided.nn.optimizer import FusedAdam
+from sb3_guided.nn.optimizer import FusedAdam, follow
 
 
 class DSACPolicy(GuidedPolicy, SACPolicy):
@@ -20,13 +22,18 @@ class DSACPolicy(GuidedPolicy, SACPolicy):
     :param layer_norm: Normalise each hidden layer of the critics
     :param mixed_precision: Compute the hidden layers of updates in bfloat16 on CPUs that have it. Weights, inputs,
         values and actions stay float32
+    :param weigh_actions: Scale the critics' action inputs up, by the root of the number of features.
+        Among many of those, a critic is otherwise slow to notice what an action does
     """
 
     actor: GaussianActor
     actor_target: GaussianActor
+    #: The running average of the actor's weights, which ``predict`` uses where there is one.
+    actor_average: GaussianActor | None
     critic: GaussianCritic
     critic_target: GaussianCritic
     default_extractor: type[BaseFeaturesExtractor] = FlattenExtractor
+    _OWN_PARAMETERS = "layer_norm", "mixed_precision", "weigh_actions"
 
     def __init__(
         self,
@@ -38,11 +45,13 @@ class DSACPolicy(GuidedPolicy, SACPolicy):
         optimizer_class: type[th.optim.Optimizer] = FusedAdam,
         layer_norm: bool = True,
         mixed_precision: bool = True,
+        weigh_actions: bool = True,
         **kwargs: Any,
     ):
-        refuse_text(layer_norm=layer_norm, mixed_precision=mixed_precision)
+        refuse_text(layer_norm=layer_norm, mixed_precision=mixed_precision, weigh_actions=weigh_actions)
         self.layer_norm = layer_norm
         self.mixed_precision = mixed_precision
+        self.weigh_actions = weigh_actions
         super().__init__(
             observation_space,
             action_space,
@@ -57,6 +66,23 @@ class DSACPolicy(GuidedPolicy, SACPolicy):
         self.actor_target = self.make_actor()
         self.actor_target.load_state_dict(self.actor.state_dict())
         self.actor_target.set_training_mode(False)
+        self.register_module("actor_average", None)  # so that parameters() has one order, whenever the average starts
+
+    def set_averaging(self, on: bool) -> None:
+        """An average starts out as the actor is now."""
+        if not on:
+            self.actor_average = None
+        elif self.actor_average is None:
+            shared = {id(scaler): scaler for scaler in self.scalers().values()}
+            self.actor_average = deepcopy(self.actor_target, shared).requires_grad_(False)
+            follow(self.actor_average, self.actor, 1.0)
+
+    def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **kwargs: Any) -> Any:
+        self.set_averaging(any(key.startswith("actor_average.") for key in state_dict))
+        return super().load_state_dict(state_dict, *args, **kwargs)
+
+    def own_action(self, obs: Any, deterministic: bool) -> th.Tensor:
+        return (self.actor_average or self.actor)(obs, deterministic)
 
     def make_actor(self, features_extractor: BaseFeaturesExtractor | None = None) -> GaussianActor:
         kwargs = self._update_features_extractor(self.actor_kwargs, features_extractor)
@@ -64,10 +90,11 @@ class DSACPolicy(GuidedPolicy, SACPolicy):
 
     def make_critic(self, features_extractor: BaseFeaturesExtractor | None = None) -> GaussianCritic:
         kwargs = self._update_features_extractor(self.critic_kwargs, features_extractor)
-        return GaussianCritic(**kwargs, layer_norm=self.layer_norm, mixed_precision=self.mixed_precision).to(self.device)
+        own = {name: getattr(self, name) for name in self._OWN_PARAMETERS}
+        return GaussianCritic(**kwargs, **own).to(self.device)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        own = {name: getattr(self, name) for name in ("layer_norm", "mixed_precision", "share_features_extractor")}
+        own = {name: getattr(self, name) for name in (*self._OWN_PARAMETERS, "share_features_extractor")}
         return super()._get_constructor_parameters() | own
 
 

@@ -37,6 +37,8 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
 
     #: Whether the learner can act within a :class:`Window`. Its critics then have to see actions through that too.
     takes_window: ClassVar[bool] = False
+    #: See ``alone`` in :class:`Race`.
+    time_alone: ClassVar[float] = 1.0
     #: The parameters that only a fixed schedule uses, with their defaults.
     schedule_defaults: ClassVar[dict[str, Any]] = {}
     policy_mixin = GuidedPolicy
@@ -161,7 +163,7 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
         elif self._record is None or self.policy.rule_copy is None:
             untrained = self._n_updates == 0 and not self._was_given_weights
             rung = COPY if untrained else self.policy.rule_copy.dial.rung if self.policy.rule_copy else FREE
-            self._record = Record(Race(rung), Window(untrained) if self.takes_window else None)
+            self._record = Record(Race(rung, self.time_alone), Window(untrained) if self.takes_window else None)
         if (
             guide.record is not self._record
             or guide.n_envs != self.n_envs

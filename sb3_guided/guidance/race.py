@@ -28,6 +28,7 @@ class Race:
     only one role goes to whoever Thompson sampling picks (Thompson, 1933).
 
     :param deployed: The rung that ``predict`` uses until there is evidence
+    :param alone: How many times its usual part of the steps the learner gets to itself
     """
 
     #: A return's weight falls by ``e`` over this many steps, or this share of the run so far; by at most a quarter per stint.
@@ -52,8 +53,10 @@ class Race:
     #: After finding a reward in this many stints, the learner is no longer led.
     FINDS = 40
 
-    def __init__(self, deployed: int = COPY):
-        self.deployed = deployed
+    alone = 1.0
+
+    def __init__(self, deployed: int = COPY, alone: float = 1.0):
+        self.deployed, self.alone = deployed, alone
         #: Whether the copy seldom differs from the rule.
         self.copy_is_true = False
         self._rng = np.random.default_rng(np.random.randint(2**31))
@@ -234,6 +237,7 @@ class Race:
 
     def _role_shares(self) -> np.ndarray:
         shares = self.ROLE_SHARES.copy()
+        shares[0] *= self.alone
         if self._means[RULE] > self._means[: FREE + 1].max(where=self._weights[: FREE + 1] > 0, initial=-math.inf):
             shares[-1] *= 1 if self.copy_is_true else 4  # only the rule itself can show what it does
         elif self.deployed == FREE:

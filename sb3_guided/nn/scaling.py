@@ -12,7 +12,11 @@ from torch import nn
 
 
 class Scaler(nn.Module):
-    """Flattens observations, and gives each entry a mean of 0 and a deviation of 1. Entries that are bits stay as they are."""
+    """Flattens observations, and gives each entry a mean of 0 and a deviation of 1. Entries that are bits stay as they are.
+
+    An entry that is often exactly 0, such as a contact force, gets a size of about 1 where it is not, as a bit has.
+    Dozens of those at full deviation would drown the other entries.
+    """
 
     #: No entry goes further from 0 than this, however rarely it differs from its usual value.
     LIMIT = 10.0
@@ -23,6 +27,8 @@ class Scaler(nn.Module):
     mean: th.Tensor
     variance: th.Tensor
     is_bit: th.Tensor
+    #: The share of the readings that were not 0.
+    density: th.Tensor
     shift: th.Tensor
     factor: th.Tensor
 
@@ -30,7 +36,7 @@ class Scaler(nn.Module):
         super().__init__()
         self._first_rows: list[th.Tensor] = []
         self.register_buffer("n_seen", th.zeros(()))
-        for name, value in {"mean": 0.0, "variance": 0.0, "is_bit": 1.0, "shift": 0.0, "factor": 1.0}.items():
+        for name, value in {"mean": 0.0, "variance": 0.0, "is_bit": 1.0, "density": 1.0, "shift": 0.0, "factor": 1.0}.items():
             self.register_buffer(name, th.full((size,), value))
 
     def forward(self, obs: th.Tensor) -> th.Tensor:
@@ -39,6 +45,11 @@ class Scaler(nn.Module):
     def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
         """Networks share it. Given the very same tensors under each one's name, pickle writes and reads them once."""
         super()._save_to_state_dict(destination, prefix, keep_vars=True)
+
+    def _load_from_state_dict(self, state_dict: Any, prefix: str, *args: Any) -> None:
+        """Weights that were saved without a density go on with the scale that they were trained for."""
+        state_dict.setdefault(f"{prefix}density", th.ones_like(self.density))
+        super()._load_from_state_dict(state_dict, prefix, *args)
 
     def _without_freaks(self, rows: th.Tensor) -> th.Tensor:
         """One freak reading must not flatten an entry for good. A real change of scale gets through within a few batches."""
@@ -64,7 +75,9 @@ class Scaler(nn.Module):
         self.variance.lerp_(variance + (1 - share) * (mean - self.mean).square(), share)
         self.mean.lerp_(mean, share)
         self.is_bit.mul_(((rows == 0) | (rows == 1)).all(dim=0))
-        deviation = self.variance.sqrt() + 1e-5 * self.mean.abs() + 1e-30  # a constant's rounding errors stay small
+        self.density.lerp_((rows != 0).float().mean(dim=0), share)
+        deviation = (self.variance / self.density.clamp(min=1e-30)).sqrt()
+        deviation += 1e-5 * self.mean.abs() + 1e-30  # a constant's rounding errors stay small
         self.shift.copy_(self.mean.where(self.is_bit == 0, 0))
         self.factor.copy_((1 / deviation).where(self.is_bit == 0, 1))
 

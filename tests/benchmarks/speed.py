@@ -67,7 +67,7 @@ def main():
     models = {name: on_doorkey(DTDQN, {}, heuristic=rules, n_steps=1, **how) for name, how in ways.items()}
     race_learning("DoorKey", {"DQN": on_doorkey(DQN, {})} | models, 1200, rounds=5)
 
-    reacher = COMMON | {"policy": "MlpPolicy", "env": "SparseReacher-v0", "learning_starts": 100}
+    reacher = COMMON | {"policy": "MlpPolicy", "env": "SparseReacher-v0", "learning_starts": 100, "batch_size": 256}
     models = {"SBX SAC": sbx.SAC(**reacher), "SAC": SAC(**reacher), "HDSAC": HDSAC(heuristic=weak_pull, **reacher | GUIDED)}
     models |= {"DSAC": DSAC(**reacher, compile_updates=True), "eager": DSAC(**reacher, compile_updates=False)}
     models["without scaling"] = DSAC(**reacher, compile_updates=True, normalize_observations=False)

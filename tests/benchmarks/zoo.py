@@ -26,7 +26,7 @@ RACES = [
         {"qrdqn": GRID | {"policy_kwargs": {"net_arch": [256, 128], "n_quantiles": 51}}, "hc51": RULES},
     ),
     ("MiniGrid-DoorKey-8x8-v0", 6000, {"dqn": GRID, "dt_dqn": RULES | {"n_steps": 1}}),
-    ("SparseReacher-v0", 1500, {"sbx_sac": {}, "dsac": {"compile_updates": True}}),
+    ("SparseReacher-v0", 1500, {"sbx_sac": {}, "dsac": {"compile_updates": True, "batch_size": 256}}),
     ("CartPole-v1", 16_384, {"sbx_ppo": {}, "dt_ppo": GUIDED | {"heuristic": "sb3_guided.envs.classic.cartpole_utilities"}}),
 ]
 

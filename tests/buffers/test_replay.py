@@ -81,6 +81,15 @@ def test_recency_favours_the_newer_half(n_added, best_fraction, recency, newer_h
     assert (ages < n_eligible / 2).mean() == pytest.approx(newer_half, abs=0.01)
 
 
+def test_an_even_fraction_ignores_recency():
+    np.random.seed(0)
+    buffer = GuidedReplayBuffer(1001, BOX, ACTIONS, "cpu", recency=4)
+    buffer.even_fraction = 0.25
+    for t in range(1000):
+        add(buffer, t)
+    assert (buffer.sample(20_000).observations.numpy() < 500).mean() == pytest.approx(0.25 / 2 + 0.75 / 32, abs=0.01)
+
+
 def test_novelty_pays_by_todays_count_and_favours_the_rare():
     np.random.seed(0)
     buffer = GuidedReplayBuffer(200, BOX, ACTIONS, "cpu", novelty_bonus=2.0)

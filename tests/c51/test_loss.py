@@ -22,7 +22,7 @@ def obvious_loss(model, batch):
     values = log_probs.exp() @ atoms
     with th.no_grad():
         next_probs = model.q_net_target.logits(batch.next_observations).softmax(-1)
-    total = 0
+    total, weight = 0, model._loss_weights()["mean"] * model.mean_loss
     for row, action in enumerate(batch.actions[:, 0].tolist()):
         gap = (values[row].max() - values[row, action]).item()
         target = th.zeros(len(atoms))
@@ -32,9 +32,7 @@ def obvious_loss(model, batch):
             target[math.floor(position)] += mass * (1 - position % 1)
             target[math.ceil(position)] += mass * (position % 1)
         total = total - (target * log_probs[row, action]).sum()
-        total = (
-            total + model._loss_weights()["mean"] / 2 * ((values[row, action] - target @ atoms) / (atoms[-1] - atoms[0])) ** 2
-        )
+        total = total + weight / 2 * ((values[row, action] - target @ atoms) / (atoms[-1] - atoms[0])) ** 2
         if batch.advice[row].any():
             shares = (values[row] / (atoms[-1] - atoms[0]) / model.TEMPERATURE).softmax(-1)
             total = total - model.distillation * model.guidance_weight * shares[batch.advice[row]].sum().log()

@@ -13,6 +13,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 from torch.testing import assert_close
 
 from sb3_guided import DSAC, HDSAC
+from sb3_guided.buffers import GuidedReplayBuffer
 from tests.helpers import DEVICES, IMAGE, TINY, ToyEnv
 
 ACTIONS = spaces.Box(15, 30, (2, 1))
@@ -43,6 +44,47 @@ def test_it_trains_saves_and_loads(algo, policy, space, kwargs, device, tmp_path
     assert all(map(ACTIONS.contains, actions)) and loaded.critic.mean_sigma.all()
     assert_close(loaded.return_distribution(obs, actions), model.return_distribution(obs, actions))
     assert loaded.learn(30, reset_num_timesteps=False)._n_updates > model._n_updates
+
+
+def test_predict_follows_the_actor_until_training_and_then_its_average():
+    model, obs = DSAC("MlpPolicy", ToyEnv(None, ACTIONS), **TINY), ToyEnv().reset(seed=0)[0]
+
+    def gap_to_the_actor():
+        own = model.actor(model.policy.obs_to_tensor(obs)[0], deterministic=True).detach().numpy().ravel()
+        return np.abs(model.policy.scale_action(model.predict(obs, deterministic=True)[0]).ravel() - own).max()
+
+    model.actor.net[-1].bias.data += 0.5  # as pretraining would
+    assert gap_to_the_actor() < 1e-5
+    model.learn(30)
+    before = model.policy.actor_average.net[-1].bias.clone()
+    model.actor.net[-1].bias.data.copy_(before - 1)
+    model._n_updates = 2000  # the average then spans 100 updates, and moves once in 10
+    model._update_average()
+    assert_close(model.policy.actor_average.net[-1].bias, before - 0.1)
+    assert gap_to_the_actor() > 0.1
+    model.average_actor = False
+    model.learn(30)
+    assert gap_to_the_actor() < 1e-5
+
+
+@pytest.mark.parametrize(("n_features", "weigh", "weight"), [(2, True, 1), (36, True, 3), (36, False, 1)])
+def test_the_critics_weigh_actions_by_the_number_of_features(n_features, weigh, weight):
+    env = ToyEnv(spaces.Box(0, 1, (n_features,)), ACTIONS)
+    critic, inputs = DSAC("MlpPolicy", env, policy_kwargs={"weigh_actions": weigh}).critic, []
+    critic.q_networks[0].register_forward_pre_hook(lambda _, args: inputs.append(args[0][0, -1].item()))
+    critic(th.zeros(1, n_features), th.ones(1, 2))
+    critic.load_state_dict({name: value for name, value in critic.state_dict().items() if name != "action_weight"})
+    critic(th.zeros(1, n_features), th.ones(1, 2))
+    assert inputs == [weight, 1]
+
+
+def test_a_buffer_subclass_need_not_know_of_recency():
+    class Strict(GuidedReplayBuffer):
+        def __init__(self, *args, device, n_envs, optimize_memory_usage, n_steps, gamma, best_fraction, novelty_bonus):
+            super().__init__(*args, device, n_envs)
+
+    buffer = DSAC("MlpPolicy", ToyEnv(None, ACTIONS), replay_buffer_class=Strict).replay_buffer
+    assert (buffer.recency, buffer.even_fraction) == (5, 0.33)
 
 
 def test_the_same_seed_gives_the_same_weights(algo):

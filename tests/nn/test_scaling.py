@@ -20,10 +20,25 @@ def test_batches_merge_into_the_statistics_of_all_rows():
 
 
 def test_bits_stay_bits_constants_become_0_and_a_rare_value_stays_in_bounds():
-    rows, scaler = th.tensor([[0.0, 293.15, 0.0]] * 999 + [[1.0, 293.15, 50.0]]), Scaler(3)
+    rows, scaler = th.tensor([[0.0, 293.15, 2.0]] * 999 + [[1.0, 293.15, 50.0]]), Scaler(3)
     for batch in rows.split(7):
         scaler.observe(batch)
     assert scaler(rows[-1:])[0].tolist() == pytest.approx([1, 0, 10], abs=0.05)
+
+
+@pytest.mark.parametrize("force", [0.003, -800.0])
+def test_an_entry_that_is_mostly_0_comes_out_like_a_bit(force):
+    scaler = Scaler(1)
+    scaler.observe(th.tensor([[force]] * 10 + [[0.0]] * 990))
+    assert scaler(th.tensor([[force], [0.0]])).abs().ravel().tolist() == pytest.approx([0.995, 0.01], abs=1e-3)
+
+
+def test_statistics_that_were_saved_without_a_density_keep_their_scale():
+    old, loaded = Scaler(1), Scaler(1)
+    old.observe(th.tensor([[3.0], [5.0]] * 100))
+    loaded.load_state_dict({name: value for name, value in old.state_dict().items() if name != "density"})
+    loaded.observe(th.tensor([[4.0]]))
+    assert loaded(th.tensor([[5.0]])).item() == pytest.approx(1, abs=0.01)
 
 
 @pytest.mark.parametrize(("algo", "actions"), [(C51, None), (DSAC, spaces.Box(0, 1, (1,)))])
