@@ -74,6 +74,8 @@ class GuidedReplayBuffer(NStepReplayBuffer):
     #: The share of each batch that ignores ``recency``. A model sets it.
     even_fraction = 0.0
     recency = 0.0
+    #: Whether its oldest transitions are a heuristic's. Half of each batch, best episodes first, then ignores ``recency``.
+    prefilled = False
 
     def __init__(
         self,
@@ -141,12 +143,11 @@ class GuidedReplayBuffer(NStepReplayBuffer):
         return buffer
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """A model that loads it discounts by its own ``gamma``."""
+        """A model that loads it discounts by its own ``gamma``, and has its own ``recency`` or none."""
         vars(self).update(state, extremes=None)
         if model := _calling_model(OffPolicyAlgorithm.load_replay_buffer):
-            vars(self).update(
-                {name: model.replay_buffer_kwargs.get(name, getattr(model, name)) for name in ("gamma", "n_steps")}
-            )
+            for name in ("gamma", "n_steps", "recency", "even_fraction"):
+                setattr(self, name, model.replay_buffer_kwargs.get(name, getattr(model, name, 0.0)))
 
     def _spare_rows(self) -> int:
         """How many positions to allocate after those that ``add`` cycles through."""
@@ -286,7 +287,8 @@ class GuidedReplayBuffer(NStepReplayBuffer):
         if self.novelty_bonus:
             slots = self.novelty.favour_rare(np.random.randint(n_stored, size=16 * batch_size), draws)
         else:
-            draws = favour_newer(draws, self.recency, self.even_fraction)
+            draws = favour_newer(draws, self.recency, max(self.even_fraction, 0.5 * self.prefilled))
+            draws = draws[::-1] if self.prefilled and self.recency else draws
             slots = from_oldest(draws, n_stored, self.pos * self.n_envs)
         if (n_best := round(self.best_fraction * batch_size)) and len(self.best):
             slots[:n_best] = self.best.pick(draws[:n_best])

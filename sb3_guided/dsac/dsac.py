@@ -258,6 +258,11 @@ class DSAC(UpdateMixin, ClockMixin, ScalingMixin, GuidedReplayMixin, SAC):
         self.logger.record("train/reward_scale", float(unit))
         super().dump_logs()
 
+    def set_parameters(self, *args: Any, **kwargs: Any) -> None:
+        super().set_parameters(*args, **kwargs)
+        if not self.average_actor:
+            self.policy.set_averaging(False)
+
     def save(self, *args: Any, **kwargs: Any) -> None:
         self._mean_square_reward = self._reward_power.item()  # a checkpoint's plain data must not name a device
         super().save(*args, **kwargs)

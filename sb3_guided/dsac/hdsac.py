@@ -97,7 +97,8 @@ class HDSAC(GuidedAlgorithm, DSAC):
 
     @property
     def _pull_weight(self) -> float:
-        return max(super()._pull_weight, self.guide.head_start(self.HEAD_START_STEPS) if self.guide.racing else 0.0)
+        is_new = self.guide.record and self.guide.record.began_untrained
+        return max(super()._pull_weight, self.guide.head_start(self.HEAD_START_STEPS) if is_new else 0.0)
 
     def _steer(self, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.guide.steer(own) if self.guide.racing else super()._steer(own)

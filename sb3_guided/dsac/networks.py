@@ -114,7 +114,8 @@ class GaussianCritic(QuickModes, ContinuousCritic):
 
     def _load_from_state_dict(self, state_dict: Any, prefix: str, *args: Any) -> None:
         """Critics that were saved without an ``action_weight`` were trained on plain actions."""
-        state_dict.setdefault(f"{prefix}action_weight", th.ones(()))
+        if f"{prefix}reward_scale" in state_dict:
+            state_dict.setdefault(f"{prefix}action_weight", th.ones(()))
         super()._load_from_state_dict(state_dict, prefix, *args)
 
     @property

@@ -13,7 +13,7 @@ from stable_baselines3.sac.policies import SACPolicy
 from sb3_guided.common.checks import refuse_text
 from sb3_guided.dsac.networks import GaussianActor, GaussianCritic
 from sb3_guided.guidance.copies import GuidedPolicy
-from sb3_guided.nn.optimizer import FusedAdam, follow
+from sb3_guided.nn.optimizer import FusedAdam
 
 
 class DSACPolicy(GuidedPolicy, SACPolicy):
@@ -73,9 +73,16 @@ class DSACPolicy(GuidedPolicy, SACPolicy):
         if not on:
             self.actor_average = None
         elif self.actor_average is None:
-            shared = {id(scaler): scaler for scaler in self.scalers().values()}
-            self.actor_average = deepcopy(self.actor_target, shared).requires_grad_(False)
-            follow(self.actor_average, self.actor, 1.0)
+            shared = *self.scalers().values(), self.actor.optimizer, self.actor.action_dist
+            # A pruned layer keeps a computed weight, which deepcopy refuses.
+            computed = [one for layer in self.actor.modules() for one in vars(layer).values() if isinstance(one, th.Tensor)]
+            memo = {id(one): one for one in shared} | {id(one): one.detach().clone() for one in computed}
+            self.actor_average = deepcopy(self.actor, memo).requires_grad_(False).train(False)
+
+    def set_training_mode(self, mode: bool) -> None:
+        super().set_training_mode(mode)
+        if self.actor_average and self.actor_average.training:
+            self.actor_average.train(False)
 
     def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **kwargs: Any) -> Any:
         self.set_averaging(any(key.startswith("actor_average.") for key in state_dict))

@@ -163,7 +163,8 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
         elif self._record is None or self.policy.rule_copy is None:
             untrained = self._n_updates == 0 and not self._was_given_weights
             rung = COPY if untrained else self.policy.rule_copy.dial.rung if self.policy.rule_copy else FREE
-            self._record = Record(Race(rung, self.time_alone), Window(untrained) if self.takes_window else None)
+            window = Window(untrained) if self.takes_window else None
+            self._record = Record(Race(rung, self.time_alone), window, began_untrained=untrained)
         if (
             guide.record is not self._record
             or guide.n_envs != self.n_envs

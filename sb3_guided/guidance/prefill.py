@@ -93,6 +93,12 @@ def add_log[Model: OffPolicyAlgorithm](model: Model, source: Any, columns: dict[
     return model
 
 
+def _make_ready(buffer: ReplayBuffer) -> None:
+    interrupt_episodes(buffer)
+    if isinstance(buffer, GuidedReplayBuffer):
+        buffer.prefilled = True
+
+
 def play(model: OffPolicyAlgorithm, advisor: Advisor, n_steps: int, n_episodes: int) -> None:
     """Play until both counts are reached, and leave the envs reset."""
     env, buffer = model.env, model.replay_buffer
@@ -106,7 +112,7 @@ def play(model: OffPolicyAlgorithm, advisor: Advisor, n_steps: int, n_episodes: 
     if isinstance(model, GuidedAlgorithm) and model.heuristic is not None:
         model.prepare_guide()
         model.guide.consultation = None
-    interrupt_episodes(buffer)
+    _make_ready(buffer)
     reset_envs(model)
     consultation, watch = Consultation(advisor, env), EnvWatch(env, model._last_obs)
     try:

@@ -48,7 +48,8 @@ class Scaler(nn.Module):
 
     def _load_from_state_dict(self, state_dict: Any, prefix: str, *args: Any) -> None:
         """Weights that were saved without a density go on with the scale that they were trained for."""
-        state_dict.setdefault(f"{prefix}density", th.ones_like(self.density))
+        if f"{prefix}variance" in state_dict:
+            state_dict.setdefault(f"{prefix}density", th.ones_like(self.density))
         super()._load_from_state_dict(state_dict, prefix, *args)
 
     def _without_freaks(self, rows: th.Tensor) -> th.Tensor:

@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 import torch as th
 from gymnasium import spaces
-from stable_baselines3 import HerReplayBuffer
+from stable_baselines3 import SAC, HerReplayBuffer
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.envs import BitFlippingEnv
 from stable_baselines3.common.vec_env import VecNormalize
+from torch.nn.utils import prune
 from torch.testing import assert_close
 
-from sb3_guided import DSAC, HDSAC
+from sb3_guided import DSAC, HDSAC, prefill
 from sb3_guided.buffers import GuidedReplayBuffer
 from tests.helpers import DEVICES, IMAGE, TINY, ToyEnv
 
@@ -76,6 +77,38 @@ def test_the_critics_weigh_actions_by_the_number_of_features(n_features, weigh, 
     critic.load_state_dict({name: value for name, value in critic.state_dict().items() if name != "action_weight"})
     critic(th.zeros(1, n_features), th.ones(1, 2))
     assert inputs == [weight, 1]
+
+
+def test_the_average_has_the_actors_layers_even_if_they_are_replaced_or_pruned():
+    model, obs = DSAC("MlpPolicy", ToyEnv(None, ACTIONS), **TINY), th.rand(5, *ToyEnv().observation_space.shape)
+    model.actor.net[1] = th.nn.Tanh()
+    for network in (model.actor, model.policy.actor_target):
+        prune.l1_unstructured(network.net[0], "weight", 0.5)
+    policy = model.learn(30).policy
+    assert_close(policy.actor_average(obs, deterministic=True), policy.actor(obs, deterministic=True))
+
+
+def test_loading_can_drop_the_average_and_the_actor_alone_leaves_the_critics_be(tmp_path):
+    model = DSAC("MlpPolicy", ToyEnv(spaces.Box(0, 1, (36,)), ACTIONS), **TINY).learn(30)
+    model.save(tmp_path / "model")
+    assert model.policy.actor_average and DSAC.load(tmp_path / "model", average_actor=False).policy.actor_average is None
+    actor = {name: value for name, value in model.policy.state_dict().items() if name.startswith("actor.")}
+    model.set_parameters({"policy": actor}, exact_match=False)
+    assert model.critic.action_weight == 3
+
+
+def test_a_stock_model_samples_our_buffer_evenly(tmp_path):
+    DSAC("MlpPolicy", ToyEnv(None, ACTIONS), **TINY).learn(10).save_replay_buffer(tmp_path / "buffer")
+    stock = SAC("MlpPolicy", ToyEnv(None, ACTIONS), buffer_size=100)
+    stock.load_replay_buffer(tmp_path / "buffer")
+    assert stock.replay_buffer.recency == 0
+
+
+def test_recency_does_not_bury_a_prefill():
+    model = DSAC("MlpPolicy", ToyEnv(None, ACTIONS), even_fraction=0, gradient_steps=0, **TINY)
+    prefill(model, lambda obs: [[20], [25]], n_steps=100)
+    buffer = model.learn(400, reset_num_timesteps=False).replay_buffer
+    assert (buffer._draw_slots(20_000) < 100).mean() == pytest.approx(0.5 * 100 / buffer.size(), abs=0.01)
 
 
 def test_a_buffer_subclass_need_not_know_of_recency():

@@ -1,3 +1,4 @@
+import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import spaces
@@ -137,3 +138,14 @@ def test_predict_refuses_a_blend_that_it_cannot_make(normalize, heuristic):
 def test_blending_is_refused_with_gsde():
     with pytest.raises(ValueError, match="use_sde=False"):
         HDSAC("MlpPolicy", toy(), lambda obs: 20, blend=True, use_sde=True)
+
+
+@pytest.mark.parametrize(("n_envs", "trained", "weight"), [(1, False, 1), (10, False, 1), (1, True, 0)])
+def test_only_an_untrained_actor_gets_a_head_start_however_many_envs_there_are(n_envs, trained, weight):
+    env = make_vec_env(
+        lambda: gym.wrappers.TransformReward(gym.make("MountainCarContinuous-v0", 200), lambda r: r - 1), n_envs
+    )
+    model = HDSAC("MlpPolicy", env, lambda obs: 0.0, gradient_steps=0, **TINY)  # doing nothing costs the least
+    if trained:
+        model.set_parameters(model.get_parameters())
+    assert model.learn(200 * max(n_envs, 2))._pull_weight == weight
