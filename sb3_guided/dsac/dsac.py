@@ -183,7 +183,7 @@ class DSAC(UpdateMixin, ClockMixin, ScalingMixin, GuidedReplayMixin, SAC):
             # The values shrink along with the unit. To keep them would take weights too large to train.
             for scale in (self._reward_power, self.critic.reward_scale, self.critic_target.reward_scale):
                 scale.zero_()
-        self.policy.set_averaging(self.average_actor and not self.use_sde)
+        self.actor.set_averaging(self.average_actor and not self.use_sde)
         for _ in range(gradient_steps):
             batch = self.replay_buffer.sample(batch_size, env=self._vec_normalize_env)
             self._n_updates += 1
@@ -248,8 +248,8 @@ class DSAC(UpdateMixin, ClockMixin, ScalingMixin, GuidedReplayMixin, SAC):
 
     def _update_average(self) -> None:
         span = min(self.AVERAGED_SHARE * self._n_updates, self.MOST_AVERAGED)
-        if self.policy.actor_average and (span < self.AVERAGING_INTERVAL or self._n_updates % self.AVERAGING_INTERVAL == 0):
-            follow(self.policy.actor_average, self.actor, min(self.AVERAGING_INTERVAL / span, 1))
+        if self.actor.average and (span < self.AVERAGING_INTERVAL or self._n_updates % self.AVERAGING_INTERVAL == 0):
+            follow(self.actor.average, self.actor, min(self.AVERAGING_INTERVAL / span, 1))
 
     def dump_logs(self, *args: Any) -> None:
         unit = self.critic.unit
@@ -261,7 +261,7 @@ class DSAC(UpdateMixin, ClockMixin, ScalingMixin, GuidedReplayMixin, SAC):
     def set_parameters(self, *args: Any, **kwargs: Any) -> None:
         super().set_parameters(*args, **kwargs)
         if not self.average_actor:
-            self.policy.set_averaging(False)
+            self.actor.set_averaging(False)
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         self._mean_square_reward = self._reward_power.item()  # a checkpoint's plain data must not name a device

@@ -1,6 +1,7 @@
 """SAC's actor, and critics that predict a Gaussian distribution of returns."""
 
 import math
+from copy import deepcopy
 from typing import Any
 
 import torch as th
@@ -13,6 +14,7 @@ from stable_baselines3.sac.policies import Actor
 from torch import nn
 
 from sb3_guided.nn.mlp import Mlp, QuickModes
+from sb3_guided.nn.scaling import Scaler
 
 LOG_STD_RANGE = (-20.0, 0.5)
 #: Among any number of features, a critic gives an action the weight that it would have among this many.
@@ -25,6 +27,9 @@ class GaussianActor(QuickModes, Actor):
     For another architecture, replace ``net`` or override ``get_action_dist_params``.
     """
 
+    #: A running average of its weights. ``predict`` uses that where there is one; calling the actor never does.
+    average: GaussianActor | None
+
     def __init__(self, *args: Any, mixed_precision: bool = True, **kwargs: Any):
         super().__init__(*args, **kwargs)
         self.mixed_precision = mixed_precision
@@ -33,6 +38,27 @@ class GaussianActor(QuickModes, Actor):
             n_outputs = 2 * get_action_dim(self.action_space)
             layers = create_mlp(self.features_dim, n_outputs, self.net_arch, self.activation_fn)
             self.net = Mlp(*layers, mixed_precision=mixed_precision, exact_input=True)
+        self.register_module("average", None)
+
+    def set_averaging(self, on: bool) -> None:
+        """An average starts out as the actor is now."""
+        if not on:
+            self.average = None
+        elif self.average is None:
+            scalers = [layer for layer in self.modules() if isinstance(layer, Scaler)]
+            shared = *scalers, getattr(self, "optimizer", None), self.action_dist
+            # A pruned layer keeps a computed weight, which deepcopy refuses.
+            computed = [one for layer in self.modules() for one in vars(layer).values() if isinstance(one, th.Tensor)]
+            memo = {id(one): one for one in shared} | {id(one): one.detach().clone() for one in computed}
+            self.average = deepcopy(self, memo).requires_grad_(False).train(self.training)
+
+    def _load_from_state_dict(self, state_dict: Any, prefix: str, *args: Any) -> None:
+        if state_dict:  # else these weights are for other parts of the policy
+            self.set_averaging(any(key.startswith(f"{prefix}average.") for key in state_dict))
+        super()._load_from_state_dict(state_dict, prefix, *args)
+
+    def _predict(self, observation: PyTorchObs, deterministic: bool = False) -> th.Tensor:
+        return (self.average or self)(observation, deterministic)
 
     def get_action_dist_params(self, obs: PyTorchObs) -> tuple[th.Tensor, th.Tensor, dict[str, th.Tensor]]:
         if self.use_sde:

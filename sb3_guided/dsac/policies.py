@@ -1,7 +1,5 @@
 """DSAC's actor and critics, with their target networks and optimisers."""
 
-from collections.abc import Mapping
-from copy import deepcopy
 from typing import Any
 
 import torch as th
@@ -28,8 +26,6 @@ class DSACPolicy(GuidedPolicy, SACPolicy):
 
     actor: GaussianActor
     actor_target: GaussianActor
-    #: The running average of the actor's weights, which ``predict`` uses where there is one.
-    actor_average: GaussianActor | None
     critic: GaussianCritic
     critic_target: GaussianCritic
     default_extractor: type[BaseFeaturesExtractor] = FlattenExtractor
@@ -66,30 +62,9 @@ class DSACPolicy(GuidedPolicy, SACPolicy):
         self.actor_target = self.make_actor()
         self.actor_target.load_state_dict(self.actor.state_dict())
         self.actor_target.set_training_mode(False)
-        self.register_module("actor_average", None)  # so that parameters() has one order, whenever the average starts
-
-    def set_averaging(self, on: bool) -> None:
-        """An average starts out as the actor is now."""
-        if not on:
-            self.actor_average = None
-        elif self.actor_average is None:
-            shared = *self.scalers().values(), self.actor.optimizer, self.actor.action_dist
-            # A pruned layer keeps a computed weight, which deepcopy refuses.
-            computed = [one for layer in self.actor.modules() for one in vars(layer).values() if isinstance(one, th.Tensor)]
-            memo = {id(one): one for one in shared} | {id(one): one.detach().clone() for one in computed}
-            self.actor_average = deepcopy(self.actor, memo).requires_grad_(False).train(False)
-
-    def set_training_mode(self, mode: bool) -> None:
-        super().set_training_mode(mode)
-        if self.actor_average and self.actor_average.training:
-            self.actor_average.train(False)
-
-    def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **kwargs: Any) -> Any:
-        self.set_averaging(any(key.startswith("actor_average.") for key in state_dict))
-        return super().load_state_dict(state_dict, *args, **kwargs)
 
     def own_action(self, obs: Any, deterministic: bool) -> th.Tensor:
-        return (self.actor_average or self.actor)(obs, deterministic)
+        return self.actor._predict(obs, deterministic)
 
     def make_actor(self, features_extractor: BaseFeaturesExtractor | None = None) -> GaussianActor:
         kwargs = self._update_features_extractor(self.actor_kwargs, features_extractor)

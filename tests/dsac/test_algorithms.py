@@ -57,12 +57,13 @@ def test_predict_follows_the_actor_until_training_and_then_its_average():
     model.actor.net[-1].bias.data += 0.5  # as pretraining would
     assert gap_to_the_actor() < 1e-5
     model.learn(30)
-    before = model.policy.actor_average.net[-1].bias.clone()
+    before = model.policy.actor.average.net[-1].bias.clone()
     model.actor.net[-1].bias.data.copy_(before - 1)
     model._n_updates = 2000  # the average then spans 100 updates, and moves once in 10
     model._update_average()
-    assert_close(model.policy.actor_average.net[-1].bias, before - 0.1)
+    assert_close(model.policy.actor.average.net[-1].bias, before - 0.1)
     assert gap_to_the_actor() > 0.1
+    assert_close(model.actor.predict(obs, deterministic=True)[0], model.predict(obs, deterministic=True)[0])
     model.average_actor = False
     model.learn(30)
     assert gap_to_the_actor() < 1e-5
@@ -85,14 +86,14 @@ def test_the_average_has_the_actors_layers_even_if_they_are_replaced_or_pruned()
     for network in (model.actor, model.policy.actor_target):
         prune.l1_unstructured(network.net[0], "weight", 0.5)
     policy = model.learn(30).policy
-    assert_close(policy.actor_average(obs, deterministic=True), policy.actor(obs, deterministic=True))
+    assert_close(policy.actor.average(obs, deterministic=True), policy.actor(obs, deterministic=True))
 
 
 def test_loading_can_drop_the_average_and_the_actor_alone_leaves_the_critics_be(tmp_path):
     model = DSAC("MlpPolicy", ToyEnv(spaces.Box(0, 1, (36,)), ACTIONS), **TINY).learn(30)
     model.save(tmp_path / "model")
-    assert model.policy.actor_average and DSAC.load(tmp_path / "model", average_actor=False).policy.actor_average is None
-    actor = {name: value for name, value in model.policy.state_dict().items() if name.startswith("actor.")}
+    assert model.policy.actor.average and DSAC.load(tmp_path / "model", average_actor=False).policy.actor.average is None
+    actor = {name: value for name, value in model.policy.state_dict().items() if name.startswith("actor.net.")}
     model.set_parameters({"policy": actor}, exact_match=False)
     assert model.critic.action_weight == 3
 

@@ -50,7 +50,7 @@ def check(network, *losses):
     found = []
     for loss in losses:
         th.manual_seed(0)
-        found.append((value := loss(), *th.autograd.grad(value, list(network.parameters()))))
+        found.append((value := loss(), *th.autograd.grad(value, [one for one in network.parameters() if one.requires_grad])))
     assert_close(*found, atol=2e-5, rtol=1e-3)
 
 

@@ -13,6 +13,7 @@ from sb3_guided import C51, DSAC
 #: Tests that cannot apply, with the reason. Each must fail, so that this list stays true.
 CANNOT_APPLY = {
     "test_eval_callback_logs_are_written_with_the_correct_timestep": "it reads the log folder DQN_1, and C51 writes C51_1",
+    "test_infinite_horizon[True-DSAC]": "it speeds up the entropy coefficient through learning_rate; DSAC's has its own",
     "test_n_steps_with_dict_obs[None]": "it expects n-step returns to be refused for Dict observations, and DSAC has them",
     "test_features_extractor_target_net[True-DSAC]": "it expects the actor to move on the first update; DSAC delays it",
 }
