@@ -6,10 +6,10 @@ import numpy as np
 def favour_newer(draws: np.ndarray, recency: float, even_fraction: float) -> np.ndarray:
     """Uniform draws, turned into shares of the way from the oldest entry to the newest.
 
-    The last ``even_fraction`` of them stay uniform. The others get a density that grows with the power ``recency``.
+    The first ``even_fraction`` of them stay uniform. The others get a density that grows with the power ``recency``.
     """
-    n_newer = len(draws) - round(even_fraction * len(draws))
-    return np.concatenate([draws[:n_newer] ** (1 / (1 + recency)), draws[n_newer:]])
+    n_even = round(even_fraction * len(draws))
+    return np.concatenate([draws[:n_even], draws[n_even:] ** (1 / (1 + recency))])
 
 
 def from_oldest(shares: np.ndarray, n_stored: int, next_index: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""One replay buffer in which advice, masks, n-step returns, best episodes and Dict observations combine."""
+"""Makes batches of stored transitions, in which advice, masks, n-step returns, best episodes and logs combine."""
 
 import inspect
 from collections.abc import Callable
@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch as th
 from gymnasium import spaces
-from stable_baselines3.common.buffers import BaseBuffer, NStepReplayBuffer
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.type_aliases import PyTorchObs
 from stable_baselines3.common.vec_env import VecNormalize
@@ -17,7 +16,7 @@ from sb3_guided.buffers.ages import favour_newer, from_oldest
 from sb3_guided.buffers.best_episodes import BestEpisodes
 from sb3_guided.buffers.extremes import Extremes
 from sb3_guided.buffers.novelty import Novelty
-from sb3_guided.buffers.observations import make_store
+from sb3_guided.buffers.storage import ReplayStorage
 from sb3_guided.functional.choices import Choices
 from sb3_guided.functional.observations import each
 
@@ -48,10 +47,8 @@ def _joined(own: Any, logged: Any) -> Any:
     return None if own is None else each(lambda *parts: th.cat(parts), own, logged)
 
 
-class GuidedReplayBuffer(NStepReplayBuffer):
+class GuidedReplayBuffer(ReplayStorage):
     """A replay buffer for Box, Discrete and Dict observations from any number of envs.
-
-    The transition of env ``e`` at position ``t`` lives in slot ``t * n_envs + e``.
 
     :param n_steps: Rewards are summed over up to this many steps, never past an episode's end. By default the model's value
     :param gamma: The discount of that sum. By default the model's value
@@ -65,8 +62,6 @@ class GuidedReplayBuffer(NStepReplayBuffer):
     #: Demonstrations, which nothing overwrites. They make up that share of each batch.
     log: GuidedReplayBuffer | None = None
     LOG_SHARE = 0.25
-    #: Which choices were ruled out before each step and after it, ``(positions, n_envs, 2, n_choices)``.
-    illegal: np.ndarray | None = None
     #: Set by :meth:`cap_freak_rewards`.
     extremes: Extremes | None = None
     #: The largest reward that was learned from, since a model last fitted its scale anew.
@@ -92,39 +87,15 @@ class GuidedReplayBuffer(NStepReplayBuffer):
         novelty_bonus: float = 0.0,
         recency: float = 0.0,
     ):
-        # The parent's __init__ would allocate observation arrays that cannot hold a Dict.
-        BaseBuffer.__init__(self, max(buffer_size // n_envs, 1), observation_space, action_space, device, n_envs)
-        if optimize_memory_usage and handle_timeout_termination:
-            raise ValueError(
-                "optimize_memory_usage keeps no final observations to bootstrap from. "
-                "Also pass replay_buffer_kwargs={'handle_timeout_termination': False}."
-            )
-        self.optimize_memory_usage = optimize_memory_usage
-        self.handle_timeout_termination = handle_timeout_termination
         model = _calling_model(OffPolicyAlgorithm._setup_model) or SimpleNamespace(gamma=0.99, n_steps=1)
         self.n_steps = model.n_steps if n_steps is None else n_steps
         self.gamma = model.gamma if gamma is None else gamma
         self.best_fraction = best_fraction
         self.novelty_bonus = novelty_bonus
         self.recency = recency
-        self.n_slots = self.buffer_size * n_envs
-        rows = (self.buffer_size + self._spare_rows(), n_envs)
-        self.observation_store = make_store(observation_space, rows[0] * n_envs)
-        self.next_observation_store = (
-            self.observation_store if optimize_memory_usage else make_store(observation_space, rows[0] * n_envs)
+        super().__init__(
+            buffer_size, observation_space, action_space, device, n_envs, optimize_memory_usage, handle_timeout_termination
         )
-        #: With shared storage, a next observation lives in the slot of the transition that follows.
-        self.next_offset = n_envs if optimize_memory_usage else 0
-        self.actions = np.zeros(
-            (*rows, self.action_dim), dtype=np.float32 if isinstance(action_space, spaces.Box) else action_space.dtype
-        )
-        self.rewards = np.zeros(rows, dtype=np.float32)
-        self.dones = np.zeros(rows, dtype=bool)
-        self.timeouts = np.zeros(rows, dtype=bool)
-        #: Whether the env's next position holds the next step of the same episode.
-        self.continues = np.zeros(rows, dtype=bool)
-        self.advice: np.ndarray | None = None
-        self.reset()
 
     @classmethod
     def from_stock(cls, stock: Any, gamma: float) -> GuidedReplayBuffer:
@@ -149,73 +120,26 @@ class GuidedReplayBuffer(NStepReplayBuffer):
             for name in ("gamma", "n_steps", "recency", "even_fraction"):
                 setattr(self, name, model.replay_buffer_kwargs.get(name, getattr(model, name, 0.0)))
 
-    def _spare_rows(self) -> int:
-        """How many positions to allocate after those that ``add`` cycles through."""
-        return 0
-
-    @property
-    def observations(self) -> Any:  # type: ignore[override]
-        """In SB3's layout, ``(buffer_size, n_envs, ...)``."""
-        return self.observation_store.in_layout(self.n_slots, self.n_envs)
-
-    @property
-    def next_observations(self) -> Any:  # type: ignore[override]
-        """Likewise. As in SB3, ``optimize_memory_usage`` leaves none."""
-        if self.optimize_memory_usage:
-            raise AttributeError("With optimize_memory_usage, each next observation is in observations, one position on.")
-        return self.next_observation_store.in_layout(self.n_slots, self.n_envs)
-
     @property
     def novelty(self) -> Novelty:
         if self._novelty is None:
             self._novelty = Novelty(self.n_slots)
         return self._novelty
 
-    def _read_next(self, slots: np.ndarray) -> Any:
-        return self.next_observation_store.read((slots + self.next_offset) % self.n_slots if self.next_offset else slots)
-
     def reset(self) -> None:
         super().reset()
         self.best = BestEpisodes(max(self.n_slots // 5, 1))
         self._novelty = self.extremes = None
-        self.episode_lengths = np.zeros(self.n_envs, dtype=np.int64)
-        self.episode_returns = np.zeros(self.n_envs)
-
-    def interrupt_episodes(self) -> None:
-        """Note that the envs were reset, so that the next transitions do not continue the stored ones."""
-        self.episode_lengths[:] = 0
-        self.episode_returns[:] = 0
+        self.prefilled = False
 
     def add(
-        self,
-        obs: Any,
-        next_obs: Any,
-        action: np.ndarray,
-        reward: np.ndarray,
-        done: np.ndarray,
-        infos: list[dict[str, Any]],
+        self, obs: Any, next_obs: Any, action: np.ndarray, reward: np.ndarray, done: np.ndarray, infos: list[dict[str, Any]]
     ) -> None:
-        pos = self.pos
-        first = pos * self.n_envs
-        self.observation_store.write(first, obs)
-        self.next_observation_store.write((first + self.next_offset) % self.n_slots, next_obs)
         if self.novelty_bonus:
-            self.novelty.record(first, obs, action)
-        self.actions[pos] = action.reshape(self.n_envs, self.action_dim)
-        self.rewards[pos] = reward
-        self.dones[pos] = done
-        self.timeouts[pos] = False
-        self.continues[(pos - 1) % self.buffer_size] = self.episode_lengths
-        self.continues[pos] = False
-        for extra in (self.advice, self.illegal):
-            if extra is not None:
-                extra[pos] = 0
-        self.episode_lengths += 1
-        self.episode_returns += reward
-        for env_index in self.dones[pos].nonzero()[0]:
-            self._end_episode(env_index, infos[env_index])
-        self.pos = (pos + 1) % self.buffer_size
-        self.full = self.full or self.pos == 0
+            self.novelty.record(self.pos * self.n_envs, obs, action)
+        if self.full and self.pos == 0:  # the oldest transitions begin to be overwritten
+            self.prefilled = False
+        super().add(obs, next_obs, action, reward, done, infos)
         if self.extremes:
             self.extremes.add(reward)
             if self.full and self.pos % max(self.buffer_size // 8, 1) == 0:  # the largest may have been overwritten
@@ -230,30 +154,7 @@ class GuidedReplayBuffer(NStepReplayBuffer):
             )
         return self.extremes
 
-    def attach_advice(self, advice: np.ndarray) -> None:
-        """Store one row of advice per env with the transitions that were added last."""
-        if self.advice is None:
-            self.advice = np.zeros((len(self.rewards), *advice.shape), dtype=advice.dtype)
-        elif self.advice.dtype == bool and advice.dtype != bool:  # priors follow the masks of a prefill
-            self.advice = self.advice.astype(advice.dtype)
-        self.advice[(self.pos - 1) % self.buffer_size] = advice
-
-    def attach_masks(self, legal: np.ndarray, next_legal: np.ndarray) -> None:
-        """Likewise for what was legal before those steps, and after them. Where that is not known, nothing is."""
-        if self.illegal is None:
-            self.illegal = np.zeros((*self.rewards.shape, 2, legal.shape[1]), dtype=bool)
-        before, after = self.illegal[(self.pos - 1) % self.buffer_size].swapaxes(0, 1)
-        before[:], after[:] = ~legal, ~next_legal
-
-    def _end_episode(self, env_index: int, info: dict[str, Any]) -> None:
-        self.timeouts[self.pos, env_index] = self.handle_timeout_termination and info.get("TimeLimit.truncated", False)
-        positions = (self.pos - np.arange(min(int(self.episode_lengths[env_index]), self.buffer_size))) % self.buffer_size
-        self._note_episode(positions * self.n_envs + env_index, self.episode_returns[env_index], info)
-        self.episode_lengths[env_index] = 0
-        self.episode_returns[env_index] = 0
-
     def _note_episode(self, slots: np.ndarray, episode_return: float, info: dict[str, Any]) -> None:
-        """:param slots: Those of an episode that has just ended, from its last step backwards"""
         self.best.offer(slots, episode_return)
 
     def sample(self, batch_size: int, env: VecNormalize | None = None) -> GuidedSamples:  # type: ignore[override]
@@ -288,7 +189,6 @@ class GuidedReplayBuffer(NStepReplayBuffer):
             slots = self.novelty.favour_rare(np.random.randint(n_stored, size=16 * batch_size), draws)
         else:
             draws = favour_newer(draws, self.recency, max(self.even_fraction, 0.5 * self.prefilled))
-            draws = draws[::-1] if self.prefilled and self.recency else draws
             slots = from_oldest(draws, n_stored, self.pos * self.n_envs)
         if (n_best := round(self.best_fraction * batch_size)) and len(self.best):
             slots[:n_best] = self.best.pick(draws[:n_best])

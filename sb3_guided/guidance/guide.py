@@ -158,13 +158,10 @@ class Guide:
         assert self.consultation is not None
         self.consultation.note_step(dones, infos)
         if self.record:
-            was_led = self.race.led_at < math.inf
             for turn, score in self.stints.note_step(rewards, dones, infos):
                 self.race.copy_is_true = (self.record.likeness.miss_rate or 0) < 0.1
                 if self.record.window and turn.player == FREE and not turn.exam:
                     self.record.window.note_stint(self.copy, self.race.against_the_rule(score))
-            if not was_led and self.race.led_at < math.inf:  # other envs' stints that ended with that one are no part of it
-                self.race.led_at = self.race.steps.sum()
             self.copy.dial.rung = self.race.deployed
 
     def _run(self, method: Any, *arrays: np.ndarray | None) -> np.ndarray:

@@ -93,12 +93,6 @@ def add_log[Model: OffPolicyAlgorithm](model: Model, source: Any, columns: dict[
     return model
 
 
-def _make_ready(buffer: ReplayBuffer) -> None:
-    interrupt_episodes(buffer)
-    if isinstance(buffer, GuidedReplayBuffer):
-        buffer.prefilled = True
-
-
 def play(model: OffPolicyAlgorithm, advisor: Advisor, n_steps: int, n_episodes: int) -> None:
     """Play until both counts are reached, and leave the envs reset."""
     env, buffer = model.env, model.replay_buffer
@@ -112,7 +106,7 @@ def play(model: OffPolicyAlgorithm, advisor: Advisor, n_steps: int, n_episodes: 
     if isinstance(model, GuidedAlgorithm) and model.heuristic is not None:
         model.prepare_guide()
         model.guide.consultation = None
-    _make_ready(buffer)
+    interrupt_episodes(buffer)
     reset_envs(model)
     consultation, watch = Consultation(advisor, env), EnvWatch(env, model._last_obs)
     try:
@@ -138,6 +132,7 @@ def play(model: OffPolicyAlgorithm, advisor: Advisor, n_steps: int, n_episodes: 
             # Not the model's own method: a guided one would attach the advice of its own heuristic.
             OffPolicyAlgorithm._store_transition(model, buffer, stored, new_obs, rewards, dones, infos)  # type: ignore[arg-type]
             if isinstance(buffer, GuidedReplayBuffer):
+                buffer.prefilled = True
                 buffer.attach_advice(stored_advice)
                 if watch.masks:
                     buffer.attach_masks(watch.masks.before, watch.masks.after)

@@ -76,7 +76,7 @@ class Race:
         #: How many steps each has played, and how many had been played in all when two returns first differed.
         self.steps, self.untied_at = np.zeros(RULE + 1), math.inf
         #: The same for when the rule proved better than an untrained learner; infinite if it has not.
-        self.led_at = math.inf
+        self.led_at, self._rule_led = math.inf, False
         self._started = np.zeros(RULE + 1)
         #: How many steps each role is owed.
         self._owed, self._running = np.zeros((2, len(self.ROLE_SHARES)))
@@ -148,10 +148,15 @@ class Race:
         self._variances[player] = (1 - share) * (self._variances[player] + share * error**2)
         self._blanks[player] += share * ((score == self.blank) - self._blanks[player])
         self._finds[player] += score > self.blank
-        if opening and self._weights[[RULE, FREE]].all() and self._means[RULE] > self._means[FREE]:
-            self.led_at = self.steps.sum()
+        if opening and self._weights[[RULE, FREE]].all():
+            self._rule_led = bool(self._means[RULE] > self._means[FREE])
         if not self.tied:
             self._deploy()
+
+    def close_step(self) -> None:
+        """Call it after adding all the stints that ended on one step of the envs."""
+        if self._rule_led:
+            self.led_at = min(self.led_at, self.steps.sum())
 
     def _capped(self, score: float) -> float:
         self._sizes.add(score)

@@ -77,6 +77,7 @@ class Stints:
             else:
                 race.cancel(turn)
             self._begin(index)
+        race.close_step()
         due = self._starts[:, None] + [self.SETTLING, self.FIRST, self._limit]
         self._next_check = int(due[due > self._now].min(initial=self._now + self.SHORT))
         return finished

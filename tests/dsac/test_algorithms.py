@@ -112,6 +112,17 @@ def test_recency_does_not_bury_a_prefill():
     assert (buffer._draw_slots(20_000) < 100).mean() == pytest.approx(0.5 * 100 / buffer.size(), abs=0.01)
 
 
+def test_recency_applies_in_full_once_a_prefill_is_gone():
+    model = DSAC("MlpPolicy", ToyEnv(None, ACTIONS), gradient_steps=0, **TINY | {"buffer_size": 50})
+    buffer = prefill(model, lambda obs: [[20], [25]], n_steps=10).replay_buffer
+    model.learn(40)
+    assert buffer.prefilled
+    model.learn(10)
+    assert not buffer.prefilled
+    prefill(model, lambda obs: [[20], [25]], n_steps=10).replay_buffer.reset()
+    assert not buffer.prefilled
+
+
 def test_a_buffer_subclass_need_not_know_of_recency():
     class Strict(GuidedReplayBuffer):
         def __init__(self, *args, device, n_envs, optimize_memory_usage, n_steps, gamma, best_fraction, novelty_bonus):
