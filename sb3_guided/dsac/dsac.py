@@ -64,7 +64,7 @@ class DSAC(UpdateMixin, ClockMixin, ScalingMixin, GuidedReplayMixin, SAC):
         learning_starts: int = 100,
         batch_size: int = 128,
         *args: Any,
-        tau: float = 0.02,
+        tau: float = 0.05,
         n_steps: int | None = None,
         ent_coef: str | float = "auto_0.1",
         target_update_interval: int = 2,
