@@ -8,4 +8,4 @@ eval_episodes: 3
 final_episodes: 16
 methods:
   hdsac: {algo: hdsac}
-  sac: {algo: sac, conf_file: baselines/sac.yml}
+  sac: {algo: sac, conf_file: baselines/sac.yml, hyperparams: {tau: 0.05}}

@@ -27,3 +27,8 @@ def regression_loss(outputs: th.Tensor, advised: th.Tensor, given: th.Tensor, ex
     """
     errors = functional.smooth_l1_loss(outputs[:, :-1], advised, reduction="none", beta=HUBER_SHARE).masked_fill(excused, 0)
     return given * errors.mean(dim=1) + functional.binary_cross_entropy_with_logits(outputs[:, -1], given, reduction="none")
+
+
+def input_use(weight: th.Tensor, inputs: th.Tensor) -> th.Tensor:
+    """The group lasso (Yuan and Lin, 2006) on a layer's columns. Each is weighed by its input's deviation."""
+    return weight.norm(dim=0) @ inputs.detach().std(dim=0, correction=0)

@@ -14,7 +14,7 @@ from stable_baselines3.common.torch_layers import create_mlp
 from torch import nn
 
 from sb3_guided.functional.choices import Choices, forbid
-from sb3_guided.functional.copying import choice_loss, regression_loss, toll
+from sb3_guided.functional.copying import choice_loss, input_use, regression_loss, toll
 from sb3_guided.guidance.race import FREE
 from sb3_guided.heuristics.advice import to_unit_range
 from sb3_guided.heuristics.masks import read_masks
@@ -47,9 +47,12 @@ class RuleCopy(QuickModes, Scaling):
         self.set_scaling(True)
 
     def forward(self, obs: Any) -> th.Tensor:
+        return self.net(self.features(obs))
+
+    def features(self, obs: Any) -> th.Tensor:
         if isinstance(self.observation_space, spaces.Discrete):
             obs = obs - int(self.observation_space.start)
-        return self.net(self.features_extractor(preprocess_obs(obs, self.observation_space, self.normalize_images)))
+        return self.features_extractor(preprocess_obs(obs, self.observation_space, self.normalize_images))
 
     def loss(self, obs: Any, advice: th.Tensor) -> th.Tensor:
         """:param advice: As a replay buffer stores it"""
@@ -100,6 +103,8 @@ class BoxCopy(RuleCopy):
 
     #: On each rung, that share of the way.
     SHARES = (0.0, 0.2, 0.5, 1.0)
+    #: A rule seldom reads all of an observation. A copy that pays for each input finds those that matter from fewer steps.
+    INPUT_COST = 5e-3
     #: The mean and the deviation of the advice, in which the network's output is measured.
     centre: th.Tensor
     spread: th.Tensor
@@ -122,9 +127,11 @@ class BoxCopy(RuleCopy):
             self.register_buffer(name, th.full((size,), value))
 
     def loss(self, obs: Any, advice: th.Tensor) -> th.Tensor:
-        outputs, advised = self(obs), advice[:, :-1]
+        features, advised = self.features(obs), advice[:, :-1]
+        outputs = self.net(features)
         beyond = (advised.abs() >= 1) & ((self.centre + self.spread * outputs[:, :-1]) * advised > 1)  # it will be clipped
-        return regression_loss(outputs, (advised - self.centre) / self.spread, advice[:, -1], beyond).mean()
+        errors = regression_loss(outputs, (advised - self.centre) / self.spread, advice[:, -1], beyond)
+        return errors.mean() + self.INPUT_COST * input_use(self.net.get_parameter("0.weight"), features)
 
     def advise(self, obs: Any) -> tuple[th.Tensor, th.Tensor]:
         """The action, and whether the rule would give one, ``(batch, 1)``."""

@@ -35,7 +35,7 @@ def _sample_actor_critic(trial: Any, n_actions: int, n_envs: int, additional_arg
     trial.suggest_float("one_minus_gamma", 0.003, 0.1, log=True)
     trial.suggest_int("batch_size_pow", 6, 9)
     trial.suggest_float("learning_rate", 1e-4, 3e-3, log=True)
-    trial.suggest_float("tau", 0.002, 0.05, log=True)
+    trial.suggest_float("tau", 0.002, 0.1, log=True)
     trial.suggest_int("n_steps", 1, 1 if additional_args["using_her_replay_buffer"] else 6)
     return convert(trial.params)
 

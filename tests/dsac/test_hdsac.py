@@ -76,6 +76,14 @@ def test_exploration_keeps_to_the_scale_of_the_advice_and_widens_where_nothing_t
     assert largest[0] < 200 and largest[1] > 2000
 
 
+def test_the_copy_finds_the_few_inputs_that_the_rule_reads():
+    space = spaces.Box(-1, 1, (60,), seed=0)
+    env = gym.wrappers.TransformObservation(gym.make("Pendulum-v1"), lambda obs: space.sample(), space)
+    model = HDSAC("MlpPolicy", env, lambda obs: [obs[0] * obs[1]], gradient_steps=0, seed=0).learn(1000)
+    lengths = model.policy.rule_copy.net[0].weight.norm(dim=0)
+    assert lengths[:2].min() > 10 * lengths[2:].median()
+
+
 def test_the_window_takes_in_advice_that_comes_late():
     env = ToyEnv(None, spaces.Box(0, 3000, (1,)), length=10**6)
     model = HDSAC("MlpPolicy", env, lambda obs, info: 3000 if info["t"] < 300 else 500, gradient_steps=0, **TINY).learn(290)

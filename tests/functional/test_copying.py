@@ -1,7 +1,7 @@
 import pytest
 import torch as th
 
-from sb3_guided.functional.copying import choice_loss, regression_loss, toll
+from sb3_guided.functional.copying import choice_loss, input_use, regression_loss, toll
 
 LOGITS = th.tensor([[4.0, 2.0, 1.0, 1.0], [1.0, 1.0, 1.0, 5.0]]).log()
 
@@ -19,3 +19,8 @@ def test_regression_counts_only_given_advice_that_is_not_excused():
     outputs, excused = th.tensor([[1.0, 9.0, 0.0]] * 2), th.tensor([[False, True]] * 2)
     loss = regression_loss(outputs, th.zeros(2, 2), th.tensor([1.0, 0.0]), excused)
     assert loss.tolist() == pytest.approx([0.975 / 2 + 0.693147, 0.693147])
+
+
+def test_an_input_costs_its_weights_length_times_its_deviation():
+    weight, inputs = th.tensor([[3.0, 1.0, 9.0], [4.0, 0.0, 9.0]]), th.tensor([[-2.0, 0.0, 7.0], [2.0, 1.0, 7.0]])
+    assert input_use(weight, inputs).item() == pytest.approx(5 * 2 + 1 * 0.5)
