@@ -191,7 +191,9 @@ class GuidedReplayBuffer(ReplayStorage):
             draws = favour_newer(draws, self.recency, max(self.even_fraction, 0.5 * self.prefilled))
             slots = from_oldest(draws, n_stored, self.pos * self.n_envs)
         if (n_best := round(self.best_fraction * batch_size)) and len(self.best):
-            slots[:n_best] = self.best.pick(draws[:n_best])
+            # They take the draws after the even ones. A prefill's episodes are old, so there they take the even ones.
+            first = 0 if self.prefilled else min(round(self.even_fraction * batch_size), batch_size - n_best)
+            slots[first : first + n_best] = self.best.pick(draws[first : first + n_best])
         return slots
 
     def _get_samples(self, batch_inds: np.ndarray, env: VecNormalize | None = None) -> GuidedSamples:  # type: ignore[override]

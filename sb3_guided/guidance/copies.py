@@ -129,9 +129,10 @@ class BoxCopy(RuleCopy):
     def loss(self, obs: Any, advice: th.Tensor) -> th.Tensor:
         features, advised = self.features(obs), advice[:, :-1]
         outputs = self.net(features)
+        first: Any = self.net[0]
         beyond = (advised.abs() >= 1) & ((self.centre + self.spread * outputs[:, :-1]) * advised > 1)  # it will be clipped
         errors = regression_loss(outputs, (advised - self.centre) / self.spread, advice[:, -1], beyond)
-        return errors.mean() + self.INPUT_COST * input_use(self.net.get_parameter("0.weight"), features)
+        return errors.mean() + self.INPUT_COST * input_use(first.weight, features)
 
     def advise(self, obs: Any) -> tuple[th.Tensor, th.Tensor]:
         """The action, and whether the rule would give one, ``(batch, 1)``."""

@@ -90,6 +90,19 @@ def test_an_even_fraction_ignores_recency():
     assert (buffer.sample(20_000).observations.numpy() < 500).mean() == pytest.approx(0.25 / 2 + 0.75 / 32, abs=0.01)
 
 
+@pytest.mark.parametrize(("prefilled", "older_best"), [(False, 1 / 32), (True, 1 / 2)])
+def test_best_episodes_leave_the_even_draws_alone_unless_they_may_be_a_prefills(prefilled, older_best):
+    np.random.seed(0)
+    buffer = GuidedReplayBuffer(1001, BOX, ACTIONS, "cpu", recency=4, best_fraction=0.25)
+    for t in range(1000):
+        add(buffer, t, reward=t, done=True)  # the last 200 are remembered as the best
+    buffer.even_fraction, buffer.prefilled = 0.25, prefilled
+    steps = buffer.sample(40_000).observations.numpy()
+    assert (steps < 500).mean() == pytest.approx(0.25 / 2 + 0.5 / 32, abs=0.01)
+    others = 0.25 * 0.1 + 0.5 * (0.9**5 - 0.8**5)
+    assert (steps // 100 == 8).mean() == pytest.approx(others + 0.25 * older_best, abs=0.01)
+
+
 def test_novelty_pays_by_todays_count_and_favours_the_rare():
     np.random.seed(0)
     buffer = GuidedReplayBuffer(200, BOX, ACTIONS, "cpu", novelty_bonus=2.0)

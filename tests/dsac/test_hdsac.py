@@ -5,6 +5,7 @@ from gymnasium import spaces
 from stable_baselines3.common.callbacks import StopTrainingOnMaxEpisodes
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
+from torch.nn.utils import prune
 from torch.testing import assert_close
 
 from sb3_guided import DSAC, DTSAC, HDSAC, HeuristicError
@@ -82,6 +83,14 @@ def test_the_copy_finds_the_few_inputs_that_the_rule_reads():
     model = HDSAC("MlpPolicy", env, lambda obs: [obs[0] * obs[1]], gradient_steps=0, seed=0).learn(1000)
     lengths = model.policy.rule_copy.net[0].weight.norm(dim=0)
     assert lengths[:2].min() > 10 * lengths[2:].median()
+
+
+def test_a_pruned_copy_trains_on():
+    model = HDSAC("MlpPolicy", "Pendulum-v1", lambda obs: [obs[0]], gradient_steps=0, seed=0).learn(50)
+    layer = prune.l1_unstructured(model.policy.rule_copy.net[0], "weight", 0.5)
+    before = layer.weight_orig.detach().clone()
+    model.learn(100, reset_num_timesteps=False)
+    assert not layer.weight_orig.equal(before)
 
 
 def test_the_window_takes_in_advice_that_comes_late():
