@@ -3,13 +3,9 @@
 import numpy as np
 
 
-def favour_newer(draws: np.ndarray, recency: float, even_fraction: float) -> np.ndarray:
-    """Uniform draws, turned into shares of the way from the oldest entry to the newest.
-
-    The first ``even_fraction`` of them stay uniform. The others get a density that grows with the power ``recency``.
-    """
-    n_even = round(even_fraction * len(draws))
-    return np.concatenate([draws[:n_even], draws[n_even:] ** (1 / (1 + recency))])
+def favour_newer(draws: np.ndarray, recency: float) -> np.ndarray:
+    """Uniform draws as shares of the way from the oldest entry to the newest, with a density of that power."""
+    return draws ** (1 / (1 + recency))
 
 
 def from_oldest(shares: np.ndarray, n_stored: int, next_index: int) -> np.ndarray:

@@ -185,14 +185,15 @@ class GuidedReplayBuffer(ReplayStorage):
     def _draw_slots(self, batch_size: int) -> np.ndarray:
         draws = np.random.random(batch_size)
         n_stored = self.size() * self.n_envs
+        n_even = round(max(self.even_fraction, 0.5 * self.prefilled) * batch_size)
         if self.novelty_bonus:
             slots = self.novelty.favour_rare(np.random.randint(n_stored, size=16 * batch_size), draws)
         else:
-            draws = favour_newer(draws, self.recency, max(self.even_fraction, 0.5 * self.prefilled))
+            draws[n_even:] = favour_newer(draws[n_even:], self.recency)
             slots = from_oldest(draws, n_stored, self.pos * self.n_envs)
         if (n_best := round(self.best_fraction * batch_size)) and len(self.best):
             # They take the draws after the even ones. A prefill's episodes are old, so there they take the even ones.
-            first = 0 if self.prefilled else min(round(self.even_fraction * batch_size), batch_size - n_best)
+            first = 0 if self.prefilled else min(n_even, batch_size - n_best)
             slots[first : first + n_best] = self.best.pick(draws[first : first + n_best])
         return slots
 
