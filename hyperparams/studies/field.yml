@@ -19,7 +19,7 @@ envs:
   - {id: LostSalesContinuous-v0, n_timesteps: 10_000, threshold: -520, eval_episodes: 32, final_episodes: 100}
   - {id: GymInvMgmt/Serial-v0, n_timesteps: 10_000, threshold: 800, eval_episodes: 32, final_episodes: 100}  # tuning
   - {id: Reactor-v0, n_timesteps: 10_000, threshold: -20, eval_episodes: 32, final_episodes: 100}
-  - {id: Tank-v0, n_timesteps: 10_000, threshold: -900, eval_episodes: 4, final_episodes: 16}
+  - {id: Tank-v0, n_timesteps: 10_000, threshold: -900, eval_episodes: 4, final_episodes: 16}  # tuning
 methods:
   hc51: &hc51
     algo: hc51

@@ -82,7 +82,8 @@ class DTPPO(UtilityMixin, CheckpointMixin, BiasedPPO):
     def _steer(self, drawn: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         self.guide.ask(self._last_obs)
         stints = self.guide.stints
-        return self.guide.steer(drawn)[0], (stints.players > COPY) & (stints.players <= FREE) & ~stints.exams
+        actions, _ = self.guide.steer(drawn)
+        return actions, (stints.players > COPY) & (stints.players <= FREE) & ~stints.exams & ~self.guide.rescued
 
     def _loss_weights(self) -> dict[str, Any]:
         if not isinstance(self.action_space, spaces.Box):

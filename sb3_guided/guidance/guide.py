@@ -19,6 +19,7 @@ from sb3_guided.guidance.demonstrations import as_advice, fit_normalizer
 from sb3_guided.guidance.departure import keep_near
 from sb3_guided.guidance.logs import Log
 from sb3_guided.guidance.race import COPY, FREE, RULE, Race
+from sb3_guided.guidance.rescue import Rescue
 from sb3_guided.guidance.stints import Stints
 from sb3_guided.guidance.tutor import Tutor
 from sb3_guided.guidance.verdict import Likeness, Verdict
@@ -69,6 +70,7 @@ class Guide:
         #: How far an action may be from the advice, in the env's units.
         self.departure: np.ndarray | None = None
         self._tolls: np.ndarray | None = None
+        self._rescue: Rescue | None = None
         self._recent_advice: deque[np.ndarray] = deque(maxlen=max(1000 // n_envs, 1))
         if record:
             was_trained = policy.rule_copy is not None
@@ -89,6 +91,12 @@ class Guide:
         self.consultation, self._env = Consultation(advisor, env), env
         if self.racing:
             self.stints = Stints(self.race, self.n_envs)
+            self._rescue = Rescue(self.n_envs) if isinstance(self.copy, BoxCopy) else None
+
+    @property
+    def rescued(self) -> np.ndarray:
+        """In which envs :meth:`steer` has the rule act, though the stint is the policy's. See :class:`Rescue`."""
+        return self._rescue.under_way if self._rescue else np.zeros(self.n_envs, dtype=bool)
 
     def ask(self, obs: Any, legal: np.ndarray | None = None) -> np.ndarray:
         """The advice on what the envs returned last, as a replay buffer stores it. :attr:`answers` has it as it was given.
@@ -157,6 +165,10 @@ class Guide:
         """Take in what ``env.step`` returned, with the rewards as they were before any normalisation."""
         assert self.consultation is not None
         self.consultation.note_step(dones, infos)
+        if self._rescue:
+            rewards = self._rescue.note_step(rewards, dones, self.stints.players == RULE)
+            if self.race.steps[FREE] >= Rescue.LEARNER_STEPS:
+                self._rescue = None
         if self.record:
             for turn, score in self.stints.note_step(rewards, dones, infos):
                 self.race.copy_is_true = (self.record.likeness.miss_rate or 0) < 0.1
@@ -221,8 +233,10 @@ class Guide:
         if self.record.window and (players == FREE).any():
             self.record.window.note_actions(flat[players == FREE], self.copy)
         actions = self._run(self.copy.steer, flat, self._SHARES[players])
-        if self.stints.rule_plays:
-            actions = np.where(players[:, None] == RULE, self.follow(), actions)
+        if self._rescue:
+            self._rescue.under_way &= (self.advice[:, -1] > 0) & ~exams
+        if self.stints.rule_plays or self.rescued.any():
+            actions = np.where(((players == RULE) | self.rescued)[:, None], self.follow(), actions)
         return self._to_env(actions.clip(-1, 1).reshape(own.shape))
 
     def head_start(self, n_steps: int) -> float:
