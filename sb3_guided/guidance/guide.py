@@ -42,6 +42,7 @@ class Record:
     log_digest: int | None = None
     #: Whether the learner knew nothing when this record began.
     began_untrained: bool = True
+    rescue: Rescue | None = None
 
     def verdict(self) -> Verdict:
         race = self.race
@@ -70,7 +71,8 @@ class Guide:
         #: How far an action may be from the advice, in the env's units.
         self.departure: np.ndarray | None = None
         self._tolls: np.ndarray | None = None
-        self._rescue: Rescue | None = None
+        #: In which envs :meth:`steer` last had the rule act, though the stint is the policy's.
+        self.rescued = np.zeros(n_envs, dtype=bool)
         self._recent_advice: deque[np.ndarray] = deque(maxlen=max(1000 // n_envs, 1))
         if record:
             was_trained = policy.rule_copy is not None
@@ -86,17 +88,19 @@ class Guide:
     def racing(self) -> bool:
         return self.record is not None
 
+    @property
+    def _rescue(self) -> Rescue | None:
+        """Logs have no rule behind them, and their copy knows least where a plant has run away."""
+        record = self.record
+        return record.rescue if record and record.rescue and not (record.rescue.over or record.from_logs) else None
+
     def begin(self, advisor: Advisor, env: VecEnv) -> None:
         """Follow envs that were just reset."""
         self.consultation, self._env = Consultation(advisor, env), env
         if self.racing:
             self.stints = Stints(self.race, self.n_envs)
-            self._rescue = Rescue(self.n_envs) if isinstance(self.copy, BoxCopy) else None
-
-    @property
-    def rescued(self) -> np.ndarray:
-        """In which envs :meth:`steer` has the rule act, though the stint is the policy's. See :class:`Rescue`."""
-        return self._rescue.under_way if self._rescue else np.zeros(self.n_envs, dtype=bool)
+        if self._rescue:
+            self._rescue.begin(self.n_envs)
 
     def ask(self, obs: Any, legal: np.ndarray | None = None) -> np.ndarray:
         """The advice on what the envs returned last, as a replay buffer stores it. :attr:`answers` has it as it was given.
@@ -166,9 +170,7 @@ class Guide:
         assert self.consultation is not None
         self.consultation.note_step(dones, infos)
         if self._rescue:
-            rewards = self._rescue.note_step(rewards, dones, self.stints.players == RULE)
-            if self.race.steps[FREE] >= Rescue.LEARNER_STEPS:
-                self._rescue = None
+            rewards = self._rescue.note_step(rewards, dones, (self.stints.players == RULE) & (self.advice[:, -1] > 0))
         if self.record:
             for turn, score in self.stints.note_step(rewards, dones, infos):
                 self.race.copy_is_true = (self.record.likeness.miss_rate or 0) < 0.1
@@ -230,11 +232,11 @@ class Guide:
             with th.no_grad():
                 best = self.policy.own_action(obs_as_tensor(self._obs, device), deterministic=True)
             flat = np.where(exams[:, None], best.cpu().numpy(), flat)
-        if self.record.window and (players == FREE).any():
-            self.record.window.note_actions(flat[players == FREE], self.copy)
+        allowed = (self.advice[:, -1] > 0) & ~exams & (players != RULE)
+        self.rescued = self._rescue.step_in(allowed) if self._rescue else np.zeros_like(allowed)
+        if self.record.window and (alone := (players == FREE) & ~self.rescued).any():
+            self.record.window.note_actions(flat[alone], self.copy)
         actions = self._run(self.copy.steer, flat, self._SHARES[players])
-        if self._rescue:
-            self._rescue.under_way &= (self.advice[:, -1] > 0) & ~exams
         if self.stints.rule_plays or self.rescued.any():
             actions = np.where(((players == RULE) | self.rescued)[:, None], self.follow(), actions)
         return self._to_env(actions.clip(-1, 1).reshape(own.shape))
@@ -252,6 +254,8 @@ class Guide:
         if self.record:
             race, likeness = self.race, self.record.likeness
             logger.record("guidance/trust", race.level)
+            if self.record.rescue and self.record.rescue.n_taken:
+                logger.record("guidance/rescued_steps", self.record.rescue.n_taken)
             if self.record.n_logged:
                 logger.record("guidance/logged_steps", self.record.n_logged)
             if likeness.overrule_rate is not None and likeness.miss_rate is not None:

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch as th
+from gymnasium import spaces
 from stable_baselines3.common.type_aliases import GymEnv
 from stable_baselines3.common.utils import obs_as_tensor
 
@@ -20,6 +21,7 @@ from sb3_guided.guidance.departure import read_limit
 from sb3_guided.guidance.guide import Guide, Record
 from sb3_guided.guidance.logs import Log
 from sb3_guided.guidance.race import COPY, FREE, Race
+from sb3_guided.guidance.rescue import Rescue
 from sb3_guided.guidance.saved_heuristic import is_same, pickle_small, restore
 from sb3_guided.guidance.verdict import Verdict
 from sb3_guided.guidance.window import Window
@@ -164,7 +166,8 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
             untrained = self._n_updates == 0 and not self._was_given_weights
             rung = COPY if untrained else self.policy.rule_copy.dial.rung if self.policy.rule_copy else FREE
             window = Window(untrained) if self.takes_window else None
-            self._record = Record(Race(rung, self.time_alone), window, began_untrained=untrained)
+            rescue = Rescue() if untrained and isinstance(self.action_space, spaces.Box) else None
+            self._record = Record(Race(rung, self.time_alone), window, began_untrained=untrained, rescue=rescue)
         if (
             guide.record is not self._record
             or guide.n_envs != self.n_envs

@@ -8,31 +8,39 @@ from sb3_guided import DTPPO, DTSAC, HDSAC
 from sb3_guided.guidance.rescue import Rescue
 from tests.helpers import TINY
 
-
-def play(rewards, done_at=None):
-    """After a rule whose rewards lay between -3 and -1: what each of a learner's counts as, and whether a rescue follows."""
-    rescue, yes = Rescue(1), np.array([True])
-    for reward in (-1.0, -3.0):
-        rescue.note_step(np.array([reward]), ~yes, yes)
-    return [
-        (rescue.note_step(np.array([reward]), yes & (t == done_at), ~yes).item(), rescue.under_way.item())
-        for t, reward in enumerate(rewards)
-    ]
+YES = np.array([True])
 
 
-def test_it_lasts_from_a_range_below_the_rules_rewards_until_they_are_back_and_earns_no_credit():
-    steps = play([-4.9, -6.0, -8.0, -4.0, -2.0, -4.0])
-    assert steps == [(-4.9, False), (-6, True), (-8, True), (-6, True), (-6, False), (-4, False)]
+def play(rewards, done_at=None, rules=(-1, -3) * 10):
+    """After a rule's rewards: at which of a learner's steps the rule acts, and what each reward counts as."""
+    rescue, taken, counted = Rescue(), [], []
+    rescue.begin(1)
+    for reward in rules:
+        rescue.note_step(np.array([reward]), ~YES, YES)
+    for t, reward in enumerate(rewards):
+        taken += [t] * rescue.step_in(YES).item()
+        counted.append(rescue.note_step(np.array([reward]), YES & (t == done_at), ~YES).item())
+    return taken, counted
+
+
+def test_it_lasts_until_rewards_are_back_in_range_and_the_way_back_earns_no_credit():
+    assert play([-4, -5, -6, -8, -4, -2, -4]) == ([3, 4, 5], [-4, -5, -6, -8, -6, -2, -4])
 
 
 def test_it_ends_with_the_episode():
-    assert play([-6.0, -7.0, -4.0], done_at=1) == [(-6, True), (-7, False), (-4, False)]
+    assert play([-4, -5, -6, -7, -8, -9], done_at=3)[0] == [3]
 
 
-def test_a_rule_whose_rewards_never_vary_gives_nothing_to_judge_by():
-    rescue = Rescue(2)
-    rescue.note_step(np.array([-1.0, -99.0]), np.array([False, False]), np.array([True, False]))
-    assert not rescue.under_way.any()
+@pytest.mark.parametrize(
+    "rewards", [[-2, -50, 80] * 3, [-50] * 9, [-3.5, -4, -4.5, -4.9, -4]], ids=["investment", "steady cost", "small fall"]
+)
+def test_other_costs_are_the_learners_own_business(rewards):
+    assert play(rewards) == ([], rewards)
+
+
+@pytest.mark.parametrize("rules", [(-1,) * 20, (-1, -3)], ids=["constant", "too few"])
+def test_it_needs_a_range_to_judge_by(rules):
+    assert play([-10, -20, -30, -40], rules=rules)[0] == []
 
 
 class Drift(gym.Env):
@@ -58,27 +66,37 @@ def pump(obs):
     return max(-0.8 - obs[0], -1)
 
 
-def highest_level(algo, rule=pump, n_envs=1):
-    """With a learner that stays as it began, and so lets the level rise."""
+def untrained(algo, rule=pump, n_envs=1):
+    """Its learner stays as it began, and so lets the level rise."""
     settings = {"n_steps": 100, "batch_size": 50, "seed": 0} if algo is DTPPO else TINY
-    env = make_vec_env(Drift, n_envs)
-    algo("MlpPolicy", env, rule, learning_rate=0, **settings).learn(100)
-    return max(env.get_attr("highest"))
+    return algo("MlpPolicy", make_vec_env(Drift, n_envs), rule, learning_rate=0, **settings)
+
+
+def highest_level(model):
+    return max(model.env.get_attr("highest"))
 
 
 @pytest.mark.parametrize("algo", [HDSAC, DTSAC, DTPPO])
 def test_the_rule_keeps_a_new_learner_from_running_away(algo):
-    assert highest_level(algo) < 5
+    assert highest_level(untrained(algo).learn(100)) < 8
 
 
-def test_each_env_is_rescued_by_itself():
-    assert highest_level(HDSAC, n_envs=2) < 10
+def test_the_rules_range_outlasts_a_checkpoint_and_serves_other_envs(tmp_path):
+    untrained(HDSAC).learn(50).save(tmp_path / "model")
+    assert highest_level(HDSAC.load(tmp_path / "model", make_vec_env(Drift, 2)).learn(100)) < 8
 
 
 def test_there_is_no_rescue_where_the_rule_is_silent():
-    assert highest_level(HDSAC, lambda obs: pump(obs) if obs[0] <= 2 else None) > 20
+    assert highest_level(untrained(HDSAC, lambda obs: pump(obs) if obs[0] <= 2 else None).learn(100)) > 20
 
 
-def test_a_learner_with_some_steps_behind_it_may_go_anywhere(monkeypatch):
-    monkeypatch.setattr(Rescue, "LEARNER_STEPS", 0)
-    assert highest_level(HDSAC) > 20
+def test_a_learner_that_was_given_weights_is_left_alone():
+    model = untrained(HDSAC)
+    model.set_parameters(untrained(HDSAC).get_parameters())
+    assert highest_level(model.learn(100)) > 20
+
+
+@pytest.mark.parametrize(("limit", "value"), [("MOST_TAKEN", 2), ("N_STEPS", 55)])
+def test_in_the_end_a_learner_may_go_anywhere(monkeypatch, limit, value):
+    monkeypatch.setattr(Rescue, limit, value)
+    assert highest_level(untrained(HDSAC).learn(100)) > 20
