@@ -2,11 +2,12 @@
 
 import warnings
 from copy import copy
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
+import gymnasium as gym
 import numpy as np
 import torch as th
-from gymnasium import spaces
 from stable_baselines3.common.type_aliases import GymEnv
 from stable_baselines3.common.utils import obs_as_tensor
 
@@ -20,6 +21,7 @@ from sb3_guided.guidance.demonstrations import as_buffer, read_for
 from sb3_guided.guidance.departure import read_limit
 from sb3_guided.guidance.guide import Guide, Record
 from sb3_guided.guidance.logs import Log
+from sb3_guided.guidance.match import play_match
 from sb3_guided.guidance.race import COPY, FREE, Race
 from sb3_guided.guidance.rescue import Rescue
 from sb3_guided.guidance.saved_heuristic import is_same, pickle_small, restore
@@ -92,15 +94,31 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
         """The race, once training with ``earn_trust`` has begun. Its ``level`` is how much the rule counts in ``predict``."""
         return self._record.race if self._record else None
 
-    def verdict(self) -> Verdict:
-        """How the policy alone compares with the rule, by the episodes that each played during training."""
-        if not self.earn_trust:
-            raise ValueError(
-                "A verdict needs earn_trust=True, under which the rule and the policy each play episodes alone. "
-                "On a fixed schedule, compare check_heuristic with evaluate_policy."
-            )
+    def verdict(
+        self,
+        env: gym.Env[Any, Any] | str | None = None,
+        *,
+        n_episodes: int = 30,
+        seed: int = 1_000_000,
+        max_episode_steps: int | None = None,
+    ) -> Verdict:
+        """How the policy alone compares with the rule. By default that is by the episodes that each played during training.
+
+        :param env: Play both on the same episodes of this env now, which tells far smaller differences. It is one
+            Gymnasium env, wrapped as for training, or its id. The further parameters are :func:`check_heuristic`'s
+        """
+        if env is not None:
+            self._restore_heuristic()
+            if self.heuristic is None:
+                raise HeuristicError("This model has no rule to play against. Pass heuristic= to load(), or leave out env.")
+        elif not self.earn_trust:
+            raise ValueError("Only with earn_trust=True does the rule play alone in training. Pass an env: verdict(env).")
         self._drop_a_foreign_record()
-        return (self._record or Record(Race())).verdict()
+        verdict = (self._record or Record(Race())).verdict()
+        if env is None:
+            return verdict
+        policy, rule = play_match(self, env, n_episodes=n_episodes, seed=seed, max_episode_steps=max_episode_steps)
+        return replace(verdict, policy=policy, rule=rule, per_step=False, paired=True)
 
     def _setup_model(self) -> None:
         check_numbers(self, "schedule_timesteps", 1, optional=True)
@@ -166,7 +184,7 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
             untrained = self._n_updates == 0 and not self._was_given_weights
             rung = COPY if untrained else self.policy.rule_copy.dial.rung if self.policy.rule_copy else FREE
             window = Window(untrained) if self.takes_window else None
-            rescue = Rescue() if untrained and isinstance(self.action_space, spaces.Box) else None
+            rescue = Rescue() if untrained and isinstance(self.action_space, gym.spaces.Box) else None
             self._record = Record(Race(rung, self.time_alone), window, began_untrained=untrained, rescue=rescue)
         if (
             guide.record is not self._record

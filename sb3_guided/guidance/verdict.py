@@ -1,4 +1,4 @@
-"""How the policy alone compares with the rule, by the episodes that each played during training."""
+"""How the policy alone compares with the rule."""
 
 import math
 from collections.abc import Iterable
@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 import numpy as np
+
+from sb3_guided.heuristics.check import readable
 
 
 @dataclass
@@ -56,22 +58,23 @@ class Score:
         reach = float(stats.t.ppf(0.975, n - 1) * stats.sem(self.returns)) if n > 1 else math.inf
         return self.mean - reach, self.mean + reach
 
-    def describe(self, stints: str) -> str:
-        if len(self.returns) < 2:
-            return f"{self.mean:.4g}, in one of its {stints}" if self.returns else f"no {stints} yet"
-        low, high = self.interval
-        return f"{self.mean:.4g} (95% interval {low:.4g} to {high:.4g}), over {len(self.returns)} {stints}"
+    def describe(self, stint: str) -> str:
+        if not (n := len(self.returns)):
+            return f"no {stint}s yet"
+        interval = " (95% interval {} to {})".format(*map(readable, self.interval)) if n >= Verdict.MIN_EPISODES else ""
+        return f"{readable(self.mean)}{interval}, over {n} {stint}{'s' * (n > 1)}"
 
 
 @dataclass(frozen=True)
 class Verdict:
     """What ``model.verdict()`` found. Print it for a summary.
 
-    :param policy: The latest training episodes that the policy played as ``predict`` does, with no exploration and no advice
+    :param policy: The episodes that the policy played as ``predict`` does, with no exploration and no advice
     :param rule: Those that the rule played alone, at random where it had no advice
     :param overrule_rate: The share of recent advised steps on which the policy would not have followed the advice
     :param miss_rate: The share on which the policy's copy of the rule was wrong
     :param per_step: Whether episodes are too long to wait for, so that each figure is the mean reward per step of a stint
+    :param paired: Whether both played the same episodes just now. If not, these are their latest ones in training
     """
 
     #: With fewer episodes on either side, the evidence is too thin. A copy that misses more often than that has failed.
@@ -83,6 +86,7 @@ class Verdict:
     overrule_rate: float | None = None
     miss_rate: float | None = None
     per_step: bool = False
+    paired: bool = False
 
     @classmethod
     def of(cls, policy: Iterable[float], rule: Iterable[float], likeness: Likeness, per_step: bool) -> Verdict:
@@ -90,13 +94,21 @@ class Verdict:
         return cls(Score(tuple(policy)), Score(tuple(rule)), likeness.overrule_rate, miss_rate, per_step)
 
     @property
+    def lead(self) -> Score | None:
+        """By how much the policy beat the rule in each episode, if they are paired."""
+        return Score(tuple(np.subtract(self.policy.returns, self.rule.returns).tolist())) if self.paired else None
+
+    @property
     def outcome(self) -> Literal["better", "worse", "level", "too early"]:
-        """By Welch's two-sided t-test at 5%."""
+        """By a two-sided t-test at 5%: the paired one, or Welch's."""
         from scipy import stats
 
         sides = self.policy.returns, self.rule.returns
         if min(map(len, sides)) < self.MIN_EPISODES:
             return "too early"
+        if self.lead:
+            low, high = self.lead.interval
+            return "better" if low > 0 else "worse" if high < 0 else "level"
         lead = self.policy.mean - self.rule.mean
         variances = np.array([np.var(side, ddof=1) / len(side) for side in sides])
         freedom = variances.sum() ** 2 / (variances**2 / [len(side) - 1 for side in sides]).sum() if variances.any() else 1
@@ -109,17 +121,21 @@ class Verdict:
         return self.miss_rate is None or self.miss_rate <= self.MAX_MISS_RATE
 
     def __str__(self) -> str:
-        stints = "stints, per step" if self.per_step else "episodes"
+        stint, unit = ("stint", ", per step") if self.per_step else ("episode", "")
         lines = [
             {
                 "better": "The policy alone beats the rule.",
                 "worse": "The policy alone is still below the rule.",
-                "level": f"These {stints.split(',')[0]} do not tell the policy alone from the rule.",
-                "too early": "The evidence is too thin to compare the policy with the rule. Train for longer.",
+                "level": f"These {stint}s do not tell the policy alone from the rule.",
+                "too early": "The evidence is too thin to compare the policy with the rule.",
             }[self.outcome],
-            f"  Policy alone: {self.policy.describe(stints)}",
-            f"  Rule alone:   {self.rule.describe(stints)}; at random where it has no advice",
+            f"  Policy alone{unit}: {self.policy.describe(stint)}",
+            f"  Rule alone{unit}:   {self.rule.describe(stint)}",
         ]
+        if self.lead:
+            lines.append(f"  Policy's lead: {self.lead.describe(stint)} that both played")
+        elif self.outcome in ("level", "too early"):
+            lines.append("  model.verdict(env) plays both on the same episodes, which tells smaller differences.")
         if self.overrule_rate is not None:
             lines.append(f"  It overrules the rule on {self.overrule_rate:.0%} of the steps with advice.")
         if not self.copyable:

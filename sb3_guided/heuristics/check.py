@@ -14,6 +14,11 @@ from sb3_guided.heuristics.forms import Heuristic
 from sb3_guided.heuristics.masks import has_masks, legal_actions
 
 
+def readable(number: float) -> str:
+    """Four digits or more, and no exponent for a large number."""
+    return f"{number:,.0f}" if abs(number) >= 1000 else f"{number:.4g}"
+
+
 @dataclass(frozen=True)
 class HeuristicReport:
     """What a heuristic achieves alone.
@@ -34,11 +39,15 @@ class HeuristicReport:
         return float(np.mean(self.returns))
 
     def __str__(self) -> str:
-        return (
-            f"Return alone: {self.mean_return:.4g} +/- {np.std(self.returns):.3g} over {len(self.returns)} episodes\n"
-            f"Mean episode length: {self.mean_length:.1f}\n"
-            f"Advice on {self.advice_rate:.0%} of steps; the other actions were random"
-        ) + ("\nThe last episode did not end, and was cut off. Give the env a time limit." if self.cut_off else "")
+        spread = readable(float(np.std(self.returns)))
+        lines = [
+            f"Return alone: {readable(self.mean_return)} +/- {spread} over {len(self.returns)} episodes",
+            f"Mean episode length: {self.mean_length:.1f}",
+            f"Advice on {self.advice_rate:.0%} of steps" + ("; the other actions were random" if self.advice_rate < 1 else ""),
+        ]
+        if self.cut_off:
+            lines.append("The last episode did not end, and was cut off. Give the env a time limit.")
+        return "\n".join(lines)
 
 
 def check_heuristic(
