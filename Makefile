@@ -12,7 +12,7 @@ STUDIES ?= first_example field field_start own_inputs main_job hard_tasks office
 	utility_cartpole utility_mazes utility_dqn episodic_hopper episodic_cheetah rovers delay finishing \
 	trust_hc51 trust_hdsac trust_dt_ppo trust_dt_dqn trust_dt_sac
 
-.PHONY: demo test lint test-sb3 docs bench studies pretrained
+.PHONY: demo test lint test-sb3 docs bench studies robot-arm pretrained
 
 demo: $(VENV)/.installed
 	$(BIN)/rl_zoo3 train $(DEMO) --n-timesteps 14000 --progress --verbose 0 --eval-freq -1 --log-folder logs
@@ -55,6 +55,12 @@ studies: $(VENV)/.installed
 		$(BIN)/sb3-guided compare studies/$$study.yml --out $$out; \
 		mkdir -p docs/results/$$study; cp $$out/summary.csv $$out/*.png docs/results/$$study; \
 	done
+
+# gymnasium-robotics fails on MuJoCo 4, so it gets a virtual environment of its own.
+robot-arm:
+	$(PYTHON) -m venv dist/robot-arm
+	dist/robot-arm/bin/pip install --quiet --editable . gymnasium-robotics==1.4.2 mujoco==3.8.1
+	set -e; for seed in 0 1 2 3 4; do dist/robot-arm/bin/python hyperparams/studies/fetch_script.py $$seed; done
 
 $(VENV)/pyvenv.cfg: .python-version
 	$(PYTHON) -m venv --clear $(VENV)

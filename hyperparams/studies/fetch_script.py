@@ -1,15 +1,15 @@
-"""HDSAC with its defaults on FetchPickAndPlace, from a script without memory: ``python fetch_script.py SEED``.
-
-gymnasium-robotics 1.4.2 fails on MuJoCo 4, so install it with mujoco 3.8.1 in a virtual environment of its own.
-"""
+"""HDSAC with its defaults on FetchPickAndPlace, from a script without memory. ``make robot-arm`` runs it for each seed."""
 
 import sys
-from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
 
 import gymnasium as gym
 import gymnasium_robotics
 import numpy as np
 import torch as th
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.evaluation import evaluate_policy
 
 from sb3_guided import HDSAC
 
@@ -27,21 +27,23 @@ def pick_and_place(obs: dict[str, np.ndarray]) -> np.ndarray:
     return np.append(8 * (to_block + np.array([0, 0, above])), 1)
 
 
-def success_rate(act: Callable[[dict[str, np.ndarray]], np.ndarray], n_episodes: int = 50) -> float:
+def success_rate(model: Any, n_episodes: int = 50) -> float:
     """The share of held-out episodes that end with the block at its goal."""
-    env, n_solved = gym.make(TASK), 0
-    for episode in range(n_episodes):
-        obs, truncated = env.reset(seed=1_000_000 + episode)[0], False
-        while not truncated:
-            obs, _, _, truncated, info = env.step(act(obs))
-        n_solved += bool(info["is_success"])
-    return n_solved / n_episodes
+    successes = []
+
+    def note_step(variables: dict[str, Any], _: object) -> None:
+        if variables["done"]:
+            successes.append(variables["info"]["is_success"])
+
+    evaluate_policy(model, make_vec_env(TASK, seed=1_000_000), n_episodes, callback=note_step)
+    return float(np.mean(successes))
 
 
 if __name__ == "__main__":
     th.set_num_threads(1)
-    print("the script", success_rate(pick_and_place))
+    script = SimpleNamespace(predict=lambda obs, **_: ([pick_and_place({key: obs[key][0] for key in obs})], None))
+    print("the script:", success_rate(script))
     model = HDSAC("MultiInputPolicy", TASK, pick_and_place, seed=int(sys.argv[1]))
     for n_steps in (4000, 10_000):
         model.learn(n_steps, reset_num_timesteps=False)
-        print(model.num_timesteps, "steps", success_rate(lambda obs: model.predict(obs, deterministic=True)[0]))
+        print(f"seed {model.seed}, {model.num_timesteps} steps:", success_rate(model))
