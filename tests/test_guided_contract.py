@@ -62,7 +62,7 @@ def quick(algo):
 
 @every
 def test_a_good_rule_is_copied_without_any_help_from_the_learner(algo, tmp_path):
-    model = make(algo, heuristic=right, learning_rate=0.0).learn(400)
+    model = make(algo, heuristic=right, learning_rate=0.0, seed=1).learn(400)
     model.save(tmp_path / "model")
     model.policy.save(str(tmp_path / "policy"))
     for each in (model, algo.load(tmp_path / "model"), type(model.policy).load(str(tmp_path / "policy"))):
@@ -215,9 +215,9 @@ def test_a_failed_save_leaves_the_previous_files_whole(algo, tmp_path, monkeypat
 @every
 def test_checkpoints_carry_their_format_and_newer_ones_are_refused(algo, tmp_path):
     make(algo).save(tmp_path / "model")
-    assert json.loads(zipfile.ZipFile(tmp_path / "model.zip").read("data"))["checkpoint_format"] == 3
+    assert json.loads(zipfile.ZipFile(tmp_path / "model.zip").read("data"))["checkpoint_format"] == 4
     with pytest.raises(ValueError, match="Upgrade sb3-guided"):
-        algo.load(tmp_path / "model", custom_objects={"checkpoint_format": 4})
+        algo.load(tmp_path / "model", custom_objects={"checkpoint_format": 5})
 
 
 DEPLOY = """

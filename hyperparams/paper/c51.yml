@@ -11,6 +11,7 @@ MiniGrid-DoorKey-8x8-v0: &doorkey
     mean_loss: 0
     best_fraction: 0
     recency: 0
+    average_q_net: false
     exploration_spread: 0
     leave_loops: false
   env_wrapper: sb3_guided.envs.minigrid_views.FlatView

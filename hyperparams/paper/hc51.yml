@@ -12,6 +12,7 @@ MiniGrid-DoorKey-8x8-v0: &doorkey
     mean_loss: 0
     best_fraction: 0
     recency: 0
+    average_q_net: false
     exploration_spread: 0
     leave_loops: false
     distillation: 0

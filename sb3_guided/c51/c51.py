@@ -49,6 +49,7 @@ class C51(GuidedReplayMixin, QLearner):
         ``epsilon ** (1 + exploration_spread)``, so that some of them show what the greedy policy gets wrong
     :param exploration_temperature: If set, exploring steps shun actions that are worth far less than the best one,
         such as fatal ones. An action worth nothing is ``exp(1 / temperature)`` times rarer than the best
+    :param average_q_net: Have ``predict`` use a running average of the network's weights, which varies less
     :param leave_loops: Where steps cost and episodes can be ended, an env that goes round in a circle is led to the nearest
         exit or untried action. It needs observations that repeat exactly
     :param schedule_timesteps: The run length that ``exploration_fraction`` is a share of. By default that of the first
@@ -106,6 +107,7 @@ class C51(GuidedReplayMixin, QLearner):
         exploration_spread: float = 4.0,
         exploration_temperature: float | None = None,
         leave_loops: bool = True,
+        average_q_net: bool = True,
         schedule_timesteps: int | None = None,
         compile_updates: CompileMode = "auto",
         normalize_observations: bool = True,
@@ -149,6 +151,7 @@ class C51(GuidedReplayMixin, QLearner):
             device=device,
             _init_setup_model=_init_setup_model,
             leave_loops=leave_loops,
+            average_q_net=average_q_net,
             schedule_timesteps=schedule_timesteps,
             compile_updates=compile_updates,
             normalize_observations=normalize_observations,
@@ -217,6 +220,7 @@ class C51(GuidedReplayMixin, QLearner):
             self._place_atoms()
             self.q_net_target.atoms.copy_(self.q_net.atoms)
         super().train(gradient_steps, batch_size)
+        self.policy.deployed_q_net.atoms.copy_(self.q_net.atoms)
 
     def _update_target(self) -> None:
         assert self.support is not None

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -99,8 +100,8 @@ class HC51(GuidedQLearning, C51):
 
     def _choose(self, epsilon: float) -> np.ndarray:
         self.guide.ask(self._last_obs, self._legal)
-        indices = super()._choose(epsilon)
-        return self.guide.overrule(indices) if self.guide.racing else indices
+        explore = partial(super()._choose, epsilon)
+        return self._choose_in_race(explore) if self.guide.racing else explore()
 
     def _exploration_rates(self, epsilon: float) -> np.ndarray:
         rates = super()._exploration_rates(epsilon)

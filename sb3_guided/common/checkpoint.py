@@ -17,7 +17,7 @@ from sb3_guided.common.bytecode import stand_ins
 from sb3_guided.common.checks import check_spaces, check_switches, refuse_misspellings
 
 #: Goes up when a checkpoint changes so that earlier releases would misread it.
-CHECKPOINT_FORMAT = 3
+CHECKPOINT_FORMAT = 4
 
 
 @contextmanager

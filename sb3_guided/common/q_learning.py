@@ -12,6 +12,7 @@ from sb3_guided.common.clock import ClockMixin
 from sb3_guided.common.loops import Loops
 from sb3_guided.common.scaling import ScalingMixin
 from sb3_guided.common.updates import UpdateMixin
+from sb3_guided.nn.average import update_average
 from sb3_guided.nn.optimizer import follow
 
 
@@ -29,8 +30,9 @@ class QLearner(UpdateMixin, ClockMixin, ScalingMixin, ChoosingMixin, DQN, _AnyAc
     #: The envs that those are the loops of.
     _loops_env: Any = None
 
-    def __init__(self, *args: Any, leave_loops: bool = True, **kwargs: Any):
+    def __init__(self, *args: Any, leave_loops: bool = True, average_q_net: bool | None = True, **kwargs: Any):
         self.leave_loops = leave_loops
+        self.average_q_net = average_q_net
         super().__init__(*args, **kwargs)
 
     @staticmethod
@@ -75,11 +77,18 @@ class QLearner(UpdateMixin, ClockMixin, ScalingMixin, ChoosingMixin, DQN, _AnyAc
     def train(self, gradient_steps: int, batch_size: int = 100) -> None:
         assert self.replay_buffer is not None
         self._update_learning_rate(self.policy.optimizer)
+        self.policy.set_averaging(bool(self.average_q_net))
         for _ in range(gradient_steps):
             batch = self.replay_buffer.sample(batch_size, env=self._vec_normalize_env)
             self.updates.update(self._update, batch, self._loss_weights())
-        self._n_updates += gradient_steps
+            self._n_updates += 1
+            update_average(self.policy.q_net_average, self.q_net, self._n_updates)
         self._finish_training()
+
+    def set_parameters(self, *args: Any, **kwargs: Any) -> None:
+        super().set_parameters(*args, **kwargs)
+        if not self.average_q_net:
+            self.policy.set_averaging(False)
 
     def _update(self, batch: Any, weights: dict[str, Any]) -> None:
         loss = self._loss(batch, self._outputs(batch.observations), weights).mean()

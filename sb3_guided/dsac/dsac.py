@@ -21,6 +21,7 @@ from sb3_guided.dsac.networks import GaussianActor, GaussianCritic
 from sb3_guided.dsac.policies import CnnPolicy, DSACPolicy, MlpPolicy, MultiInputPolicy
 from sb3_guided.functional.gaussian import actor_loss, critic_loss, squashed_sample, temperature_loss, twin_target
 from sb3_guided.guidance.race import FREE
+from sb3_guided.nn.average import update_average
 from sb3_guided.nn.optimizer import FusedAdam, follow
 
 
@@ -47,8 +48,6 @@ class DSAC(UpdateMixin, ClockMixin, ScalingMixin, GuidedReplayMixin, SAC):
         "CnnPolicy": CnnPolicy,
         "MultiInputPolicy": MultiInputPolicy,
     }
-    #: The actor's average covers this share of the updates so far, and at most that many. It moves once in so many.
-    AVERAGED_SHARE, MOST_AVERAGED, AVERAGING_INTERVAL = 0.05, 1000, 10
     action_space: spaces.Box
     policy: DSACPolicy
     actor: GaussianActor
@@ -193,7 +192,7 @@ class DSAC(UpdateMixin, ClockMixin, ScalingMixin, GuidedReplayMixin, SAC):
                 self.updates.update(self._update_actor, batch, self._noise(batch_size), self._loss_weights())
             if self._n_updates % self.target_update_interval == 0:
                 self.updates.update(self._update_targets)
-            self._update_average()
+            update_average(self.actor.average, self.actor, self._n_updates)
         self._finish_training()
 
     @property
@@ -245,11 +244,6 @@ class DSAC(UpdateMixin, ClockMixin, ScalingMixin, GuidedReplayMixin, SAC):
     def _update_targets(self) -> None:
         follow(self.policy.actor_target, self.actor, self.tau)
         follow(self.critic_target, self.critic, self.tau)
-
-    def _update_average(self) -> None:
-        span = min(self.AVERAGED_SHARE * self._n_updates, self.MOST_AVERAGED)
-        if self.actor.average and (span < self.AVERAGING_INTERVAL or self._n_updates % self.AVERAGING_INTERVAL == 0):
-            follow(self.actor.average, self.actor, min(self.AVERAGING_INTERVAL / span, 1))
 
     def dump_logs(self, *args: Any) -> None:
         unit = self.critic.unit

@@ -1,7 +1,6 @@
 """SAC's actor, and critics that predict a Gaussian distribution of returns."""
 
 import math
-from copy import deepcopy
 from typing import Any
 
 import torch as th
@@ -13,8 +12,8 @@ from stable_baselines3.common.type_aliases import PyTorchObs
 from stable_baselines3.sac.policies import Actor
 from torch import nn
 
+from sb3_guided.nn.average import start_average
 from sb3_guided.nn.mlp import Mlp, QuickModes
-from sb3_guided.nn.scaling import Scaler
 
 LOG_STD_RANGE = (-20.0, 0.5)
 #: Among any number of features, a critic gives an action the weight that it would have among this many.
@@ -45,12 +44,7 @@ class GaussianActor(QuickModes, Actor):
         if not on:
             self.average = None
         elif self.average is None:
-            scalers = [layer for layer in self.modules() if isinstance(layer, Scaler)]
-            shared = *scalers, getattr(self, "optimizer", None), self.action_dist
-            # A pruned layer keeps a computed weight, which deepcopy refuses.
-            computed = [one for layer in self.modules() for one in vars(layer).values() if isinstance(one, th.Tensor)]
-            memo = {id(one): one for one in shared} | {id(one): one.detach().clone() for one in computed}
-            self.average = deepcopy(self, memo).requires_grad_(False).train(self.training)
+            self.average = start_average(self, getattr(self, "optimizer", None), self.action_dist)
 
     def _load_from_state_dict(self, state_dict: Any, prefix: str, *args: Any) -> None:
         if state_dict:  # else these weights are for other parts of the policy

@@ -41,6 +41,7 @@ class DTDQN(UtilityMixin, GuidedQLearning, GuidedReplayMixin, QLearner):
     :param n_steps: By default 3, or 1 with a buffer that is not one of this package's
     :param action_gap: As for :class:`C51`; but by default 0.5, or 0 with ``earn_trust=False``
     :param fit_reward_scale: Learn large rewards as quickly as those of about 1. By default as ``earn_trust``
+    :param average_q_net: As for :class:`C51`; but by default as ``earn_trust``
     :param distillation: The strength of a pull of the Q-values' order towards the prior, relative to the TD error's pull.
         With 0 the prior only affects acting, as in the paper. In a race it lasts only while the rule finds rewards that
         the learner does not
@@ -79,6 +80,7 @@ class DTDQN(UtilityMixin, GuidedQLearning, GuidedReplayMixin, QLearner):
         target_update_interval: int = 250,
         action_gap: float | None = None,
         fit_reward_scale: bool | None = None,
+        average_q_net: bool | None = None,
         guidance_fraction: float = 0.8,
         distillation: float = 10.0,
         **kwargs: Any,
@@ -88,12 +90,12 @@ class DTDQN(UtilityMixin, GuidedQLearning, GuidedReplayMixin, QLearner):
         self.distillation = distillation
         kwargs.update(learning_rate=learning_rate, batch_size=batch_size, target_update_interval=target_update_interval)
         kwargs.update(n_steps=self._default_n_steps(n_steps, 3, kwargs.get("replay_buffer_class")))
-        super().__init__(policy, env, heuristic, guidance_fraction=guidance_fraction, **kwargs)
+        super().__init__(policy, env, heuristic, guidance_fraction=guidance_fraction, average_q_net=average_q_net, **kwargs)
 
     def _setup_model(self) -> None:
         check_numbers(self, "distillation", 0)
         check_numbers(self, "action_gap", 0, 1, optional=True)
-        refuse_text(fit_reward_scale=self.fit_reward_scale)
+        refuse_text(fit_reward_scale=self.fit_reward_scale, average_q_net=self.average_q_net)
         if self.distillation and not self.earn_trust:
             self._require_stored_advice("distillation=0")
         super()._setup_model()
@@ -102,6 +104,8 @@ class DTDQN(UtilityMixin, GuidedQLearning, GuidedReplayMixin, QLearner):
             self.action_gap = self._default_action_gap(0.5, self.replay_buffer_class) if is_new_race else 0.0
         if self.fit_reward_scale is None:
             self.fit_reward_scale = is_new_race
+        if self.average_q_net is None:
+            self.average_q_net = is_new_race
         #: Fading sums: of the batches' mean squared rewards, and of a 1 for each batch.
         self._reward_sums = th.zeros(2, device=self.device)
 
@@ -111,10 +115,7 @@ class DTDQN(UtilityMixin, GuidedQLearning, GuidedReplayMixin, QLearner):
         self.guide.ask(self._last_obs, self._legal)
         rate = 1.0 if self.clock.steps < learning_starts else self.exploration_rate
         if self.guide.racing:
-            exploring = np.random.random((n_envs, 1)) < self.guide.exploration_rates(np.full((n_envs, 1), rate), rho=0.95)
-            greedy = 0 if exploring.all() else self._best_actions(self.guide.bias())
-            drawn = self.choices.best(np.random.random(self.guide.advice.shape), self._legal) if exploring.any() else 0
-            actions = self._out_of_loops(self.guide.overrule(np.where(exploring, drawn, greedy)))[:, 0]
+            actions = self._out_of_loops(self._choose_in_race(lambda: self._explore(rate)))[:, 0]
             return actions, actions
         bias = self._prior_bias()
         if self.clock.steps >= learning_starts and np.random.rand() >= rate:
@@ -124,6 +125,12 @@ class DTDQN(UtilityMixin, GuidedQLearning, GuidedReplayMixin, QLearner):
         else:
             actions = np.array([self.action_space.sample() for _ in range(n_envs)])
         return actions, actions
+
+    def _explore(self, rate: float) -> np.ndarray:
+        exploring = np.random.random((self.n_envs, 1)) < self.guide.exploration_rates(np.full((self.n_envs, 1), rate), 0.95)
+        greedy = 0 if exploring.all() else self._best_actions(self.guide.bias())
+        drawn = self.choices.best(np.random.random(self.guide.advice.shape), self._legal) if exploring.any() else 0
+        return np.where(exploring, drawn, greedy)
 
     def _best_actions(self, bias: np.ndarray) -> np.ndarray:
         obs = obs_as_tensor(self._last_obs, self.device)  # type: ignore[arg-type]

@@ -18,8 +18,9 @@ from sb3_guided.functional.copying import choice_loss, input_use, regression_los
 from sb3_guided.guidance.race import FREE
 from sb3_guided.heuristics.advice import to_unit_range
 from sb3_guided.heuristics.masks import read_masks
+from sb3_guided.nn.average import AveragingPolicy
 from sb3_guided.nn.mlp import QuickModes
-from sb3_guided.nn.scaling import Scaling, ScalingPolicy, WideScaler
+from sb3_guided.nn.scaling import Scaling, WideScaler
 
 
 @dataclass
@@ -166,7 +167,7 @@ class BoxCopy(RuleCopy):
         self.spread.copy_(spread)
 
 
-class GuidedPolicy(ScalingPolicy):
+class GuidedPolicy(AveragingPolicy):
     """Lets any SB3 policy hold a copy of the rule, which its actions then heed as far as the dial says."""
 
     @property
@@ -199,7 +200,7 @@ class GuidedPolicy(ScalingPolicy):
 
     def action_values(self: Any, obs: Any) -> th.Tensor:
         """For discrete actions, what the learner picks the largest of: Q-values, or logits, ``(batch, n_choices)``."""
-        return self.q_net(obs) if hasattr(self, "q_net") else self.get_distribution(obs).flat_logits
+        return self.deployed_q_net(obs) if hasattr(self, "q_net") else self.get_distribution(obs).flat_logits
 
     def forward(self, obs: Any, *args: Any, **kwargs: Any) -> Any:
         """An actor-critic policy's actions, too, are those of ``predict``. Other policies get theirs from there anyway."""
@@ -232,7 +233,7 @@ class GuidedPolicy(ScalingPolicy):
 
     def own_action(self, obs: Any, deterministic: bool) -> th.Tensor:
         """The learner's action, which heeds no copy."""
-        action = super()._predict(obs, deterministic)  # type: ignore[safe-super]
+        action = super()._predict(obs, deterministic)
         return action.clamp(-1, 1) if isinstance(self, ActorCriticPolicy) and self.squash_output else action
 
     def _predict(self, observation: Any, deterministic: bool = False, legal: th.Tensor | None = None) -> th.Tensor:

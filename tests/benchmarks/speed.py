@@ -26,7 +26,7 @@ COMMON = {"seed": 0, "device": "cpu"}
 DOORKEY = COMMON | {"learning_rate": 2e-4, "learning_starts": 500, "batch_size": 128, "target_update_interval": 5000}
 DOORKEY |= {"train_freq": 4, "buffer_size": 100_000, "exploration_initial_eps": 0.2, "exploration_final_eps": 0.2}
 PUBLISHED = {"v_min": -1, "v_max": 1, "n_steps": 1, "guidance_fraction": None, "h_exploitation": "product"}
-PUBLISHED |= dict.fromkeys(("action_gap", "mean_loss", "recency", "best_fraction", "distillation"), 0)
+PUBLISHED |= dict.fromkeys(("action_gap", "mean_loss", "recency", "best_fraction", "distillation", "average_q_net"), 0)
 PLAIN = {"layer_norm": False, "dueling": False}
 
 
