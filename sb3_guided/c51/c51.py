@@ -204,7 +204,7 @@ class C51(GuidedReplayMixin, QLearner):
         self.policy.set_training_mode(False)
         obs, is_batch = self.policy.obs_to_tensor(observation)
         with th.no_grad():
-            probs = self.q_net.probabilities(obs).cpu().numpy()
+            probs = self.policy.deployed_q_net.probabilities(obs).cpu().numpy()
         return self.q_net.atoms.cpu().numpy().copy(), probs if is_batch else probs[0]
 
     def _setup_learn(self, *args: Any, **kwargs: Any) -> Any:

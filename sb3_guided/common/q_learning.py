@@ -12,7 +12,6 @@ from sb3_guided.common.clock import ClockMixin
 from sb3_guided.common.loops import Loops
 from sb3_guided.common.scaling import ScalingMixin
 from sb3_guided.common.updates import UpdateMixin
-from sb3_guided.nn.average import update_average
 from sb3_guided.nn.optimizer import follow
 
 
@@ -82,7 +81,7 @@ class QLearner(UpdateMixin, ClockMixin, ScalingMixin, ChoosingMixin, DQN, _AnyAc
             batch = self.replay_buffer.sample(batch_size, env=self._vec_normalize_env)
             self.updates.update(self._update, batch, self._loss_weights())
             self._n_updates += 1
-            update_average(self.policy.q_net_average, self.q_net, self._n_updates)
+            self.policy.update_average(self._n_updates)
         self._finish_training()
 
     def set_parameters(self, *args: Any, **kwargs: Any) -> None:

@@ -21,7 +21,6 @@ from sb3_guided.dsac.networks import GaussianActor, GaussianCritic
 from sb3_guided.dsac.policies import CnnPolicy, DSACPolicy, MlpPolicy, MultiInputPolicy
 from sb3_guided.functional.gaussian import actor_loss, critic_loss, squashed_sample, temperature_loss, twin_target
 from sb3_guided.guidance.race import FREE
-from sb3_guided.nn.average import update_average
 from sb3_guided.nn.optimizer import FusedAdam, follow
 
 
@@ -192,7 +191,7 @@ class DSAC(UpdateMixin, ClockMixin, ScalingMixin, GuidedReplayMixin, SAC):
                 self.updates.update(self._update_actor, batch, self._noise(batch_size), self._loss_weights())
             if self._n_updates % self.target_update_interval == 0:
                 self.updates.update(self._update_targets)
-            update_average(self.actor.average, self.actor, self._n_updates)
+            self.actor.update_average(self._n_updates)
         self._finish_training()
 
     @property

@@ -12,7 +12,7 @@ from stable_baselines3.common.type_aliases import PyTorchObs
 from stable_baselines3.sac.policies import Actor
 from torch import nn
 
-from sb3_guided.nn.average import start_average
+from sb3_guided.nn.average import Averaging
 from sb3_guided.nn.mlp import Mlp, QuickModes
 
 LOG_STD_RANGE = (-20.0, 0.5)
@@ -20,7 +20,7 @@ LOG_STD_RANGE = (-20.0, 0.5)
 FEW_FEATURES = 4
 
 
-class GaussianActor(QuickModes, Actor):
+class GaussianActor(QuickModes, Averaging, Actor):
     """SB3's ``Actor``, whose mean and log standard deviation come from one network, ``net``.
 
     For another architecture, replace ``net`` or override ``get_action_dist_params``.
@@ -28,6 +28,7 @@ class GaussianActor(QuickModes, Actor):
 
     #: A running average of its weights. ``predict`` uses that where there is one; calling the actor never does.
     average: GaussianActor | None
+    average_name = "average"
 
     def __init__(self, *args: Any, mixed_precision: bool = True, **kwargs: Any):
         super().__init__(*args, **kwargs)
@@ -39,12 +40,8 @@ class GaussianActor(QuickModes, Actor):
             self.net = Mlp(*layers, mixed_precision=mixed_precision, exact_input=True)
         self.register_module("average", None)
 
-    def set_averaging(self, on: bool) -> None:
-        """An average starts out as the actor is now."""
-        if not on:
-            self.average = None
-        elif self.average is None:
-            self.average = start_average(self, getattr(self, "optimizer", None), self.action_dist)
+    def _averaged(self) -> tuple[Any, ...]:
+        return self, getattr(self, "optimizer", None), self.action_dist
 
     def _load_from_state_dict(self, state_dict: Any, prefix: str, *args: Any) -> None:
         if state_dict:  # else these weights are for other parts of the policy

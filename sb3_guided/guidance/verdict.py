@@ -135,7 +135,7 @@ class Verdict:
         if self.lead:
             lines.append(f"  Policy's lead: {self.lead.describe(stint)} that both played")
         elif self.outcome in ("level", "too early"):
-            lines.append("  model.verdict(env) plays both on the same episodes, which tells smaller differences.")
+            lines.append("  With a rule, model.verdict(env) plays both on the same episodes, and tells smaller differences.")
         if self.overrule_rate is not None:
             lines.append(f"  It overrules the rule on {self.overrule_rate:.0%} of the steps with advice.")
         if not self.copyable:

@@ -5,7 +5,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from stable_baselines3.common.env_util import is_wrapped
+from stable_baselines3.common.env_util import unwrap_wrapper
 from stable_baselines3.common.monitor import Monitor
 
 from sb3_guided.heuristics.advice import act_on, is_given
@@ -76,7 +76,8 @@ def check_heuristic(
         raise TypeError(f"check_heuristic needs one Gymnasium env or its id, not a {type(env).__name__}.")
     advisor = Advisor(heuristic, task.action_space, heuristic_kwargs=heuristic_kwargs)
     rng = np.random.default_rng(seed)
-    returns, advised, monitored, masked = [], [], is_wrapped(task, Monitor), has_masks(task)
+    monitor: Any = unwrap_wrapper(task, Monitor)
+    returns, advised, masked = [], [], has_masks(task)
     for episode in range(n_episodes):
         obs, info = task.reset(seed=seed + episode)
         advisor.reset([0])
@@ -89,12 +90,12 @@ def check_heuristic(
             # A Monitor inside a reward wrapper knows the true return.
             total = float(info["episode"]["r"]) if "episode" in info else total + float(reward)
             advised.append(is_given(advice, advisor.action_space))
-            if terminated and "lives" in info and "episode" not in info and monitored:  # Atari ends an episode for each life
+            if terminated and "lives" in info and "episode" not in info and monitor:  # Atari ends an episode for each life
                 obs, info = task.reset()
                 advisor.reset([0])
             elif ended := terminated or truncated:
                 break
-        returns.append(total)
+        returns.append(float(sum(monitor.rewards)) if monitor and not ended else total)
         if endless := not ended and max_episode_steps is None:
             break
     if isinstance(env, str):

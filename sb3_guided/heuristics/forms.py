@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 import gymnasium as gym
 import numpy as np
+from stable_baselines3.common.vec_env import VecEnv
 
 from sb3_guided.heuristics.advice import HeuristicError
 from sb3_guided.heuristics.signatures import signature
@@ -46,6 +47,17 @@ def is_stateful(heuristic: object) -> bool:
 def owner(function: Callable[..., Any]) -> Any:
     """What holds a heuristic's state: the object of a bound method, such as ``controller.act``, or else itself."""
     return function.__self__ if inspect.ismethod(function) else function
+
+
+def held_envs(function: Callable[..., Any]) -> list[Any]:
+    """The envs among a heuristic's attributes, its bound arguments, and the outer variables that it names."""
+    values = [owner(function), *getattr(owner(function), "__dict__", {}).values()]
+    if isinstance(function, functools.partial):
+        values += [*function.args, *function.keywords.values(), *held_envs(function.func)]
+    elif inspect.isfunction(function):
+        outer = inspect.getclosurevars(function)
+        values += [*outer.nonlocals.values(), *outer.globals.values()]
+    return [value for value in values if isinstance(value, (gym.Env, VecEnv))]
 
 
 class AgentHeuristic:

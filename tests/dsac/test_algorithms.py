@@ -15,7 +15,6 @@ from torch.testing import assert_close
 
 from sb3_guided import DSAC, HDSAC, prefill
 from sb3_guided.buffers import GuidedReplayBuffer
-from sb3_guided.nn.average import update_average
 from tests.helpers import DEVICES, IMAGE, TINY, ToyEnv
 
 ACTIONS = spaces.Box(15, 30, (2, 1))
@@ -60,7 +59,7 @@ def test_predict_follows_the_actor_until_training_and_then_its_average():
     model.learn(30)
     before = model.policy.actor.average.net[-1].bias.clone()
     model.actor.net[-1].bias.data.copy_(before - 1)
-    update_average(model.actor.average, model.actor, 2000)  # it then spans 100 updates, and moves once in 10
+    model.actor.update_average(2000)  # it then spans 100 updates, and moves once in 10
     assert_close(model.policy.actor.average.net[-1].bias, before - 0.1)
     assert gap_to_the_actor() > 0.1
     assert_close(model.actor.predict(obs, deterministic=True)[0], model.predict(obs, deterministic=True)[0])

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
 from sb3_guided import DTDQN, DTPPO, HC51, HDSAC, HeuristicError, check_heuristic
@@ -99,3 +100,30 @@ def test_what_a_match_cannot_play_is_refused():
         model.verdict(gym.make("CartPole-v1"))
     with pytest.raises(HeuristicError, match="no rule to play against"):
         HC51("MlpPolicy", "CartPole-v1", **TINY).verdict("CartPole-v1")
+
+
+def test_a_rule_that_holds_an_env_plays_in_that_one_only():
+    env = gym.make("CartPole-v1")
+    model = HC51("MlpPolicy", env, lambda obs: int(env.unwrapped.state[2] > 0), **TINY)
+    assert model.verdict(env, n_episodes=3).rule.mean > 20
+    with pytest.raises(ValueError, match="holds another env"):
+        model.verdict("CartPole-v1")
+
+
+def test_a_match_needs_the_vec_normalize_that_a_model_trained_under(tmp_path):
+    HC51("MlpPolicy", VecNormalize(make_vec_env("CartPole-v1")), lean, **TINY).learn(30).save(tmp_path / "model")
+    with pytest.raises(ValueError, match="under VecNormalize"):
+        HC51.load(tmp_path / "model").verdict("CartPole-v1")
+
+
+def test_training_goes_on_with_new_episodes_after_a_match_in_its_env():
+    model, starts = HC51("MlpPolicy", env := ToyEnv(), lambda obs: 0, **TINY), set()
+    for _ in range(3):
+        model.learn(4, reset_num_timesteps=False).verdict(env, n_episodes=1)
+        starts.add(float(env.latest[0]))
+    assert len(starts) == 3
+
+
+def test_episodes_that_are_cut_off_count_in_the_monitors_rewards_like_the_others():
+    env = gym.wrappers.TransformReward(Monitor(ToyEnv(reward=1.0)), lambda reward: 100 * reward)
+    assert [check_heuristic(lambda obs: 0, env, max_episode_steps=limit).mean_return for limit in (5, 9)] == [5, 7]

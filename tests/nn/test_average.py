@@ -3,11 +3,12 @@ from functools import partial
 import numpy as np
 import pytest
 import torch as th
-from torch import nn
+from gymnasium import spaces
+from stable_baselines3.dqn.policies import DQNPolicy
+from torch.nn.utils import prune
 
-from sb3_guided import C51, DTDQN, HC51
+from sb3_guided import C51, DSAC, DTDQN, HC51
 from sb3_guided.guidance.race import FREE, Race, Turn
-from sb3_guided.nn.average import start_average, update_average
 from tests.helpers import TINY, ToyEnv
 
 GUIDED = [partial(HC51, heuristic=lambda obs: None), partial(DTDQN, heuristic=lambda obs: None)]
@@ -16,12 +17,15 @@ OBS = np.float32([6, 7])
 
 @pytest.mark.parametrize(("n_updates", "moved"), [(1, 1), (199, 1), (400, 0.5), (401, 0), (2000, 0.1), (10**6, 0.01)])
 def test_an_average_spans_a_twentieth_of_the_updates_and_at_most_a_thousand(n_updates, moved):
-    layer = nn.Linear(1, 1)
-    layer.bias.data.zero_()
-    average = start_average(layer)
-    layer.bias.data += 1
-    update_average(average, layer, n_updates)
-    assert average.bias.item() == pytest.approx(moved)
+    policy = C51("MlpPolicy", ToyEnv(), **TINY).policy
+    policy.q_net.register_buffer("count", th.zeros(()))
+    policy.q_net.q_net[0].bias.data.zero_()
+    policy.set_averaging(True)
+    policy.q_net.q_net[0].bias.data += 1
+    policy.q_net.count += 1
+    policy.update_average(n_updates)
+    assert policy.q_net_average.q_net[0].bias[0].item() == pytest.approx(moved)
+    assert policy.q_net_average.count == (moved > 0)
 
 
 def prefer(network, action):
@@ -73,3 +77,31 @@ def test_c51s_average_has_the_networks_atoms_and_observation_statistics():
 
 def test_the_published_dtdqn_has_none():
     assert GUIDED[1]("MlpPolicy", ToyEnv(), earn_trust=False, **TINY).learn(60).policy.q_net_average is None
+
+
+@pytest.mark.parametrize("algo", [C51, DSAC])
+def test_pruning_can_be_made_permanent_before_a_save_or_more_training(algo, tmp_path):
+    model = algo("MlpPolicy", ToyEnv(None, spaces.Box(0, 1, (1,)) if algo is DSAC else None), **TINY)
+    layer = model.actor.net[0] if algo is DSAC else model.q_net.q_net[0]
+    for carry_on in (lambda: model.learn(30), lambda: model.save(tmp_path / "model")):
+        prune.l1_unstructured(layer, "weight", 0.5)
+        model.learn(30)
+        prune.remove(layer, "weight")
+        carry_on()
+    assert algo.load(tmp_path / "model").predict(OBS, deterministic=True)[0] == model.predict(OBS, deterministic=True)[0]
+
+
+def test_predict_takes_the_average_out_of_training_mode():
+    policy = disagreeing(C51).policy.train()
+    policy.predict(OBS)
+    assert not policy.q_net_average.training
+
+
+def test_a_policy_class_keeps_its_own_way_to_choose():
+    class Cautious(DQNPolicy):
+        def _predict(self, obs, deterministic=True):
+            return th.full((len(obs),), 7)
+
+    model = GUIDED[1](Cautious, ToyEnv(), **TINY).learn(60)
+    model.policy.rule_copy.dial.rung = FREE
+    assert model.predict(OBS, deterministic=True)[0] == 7
