@@ -113,7 +113,7 @@ def test_statistics_that_the_learner_has_swamped_do_not_blind_the_copy():
 
 def test_a_heuristic_that_had_to_be_passed_again_keeps_its_record(tmp_path):
     lock = threading.Lock()
-    model = make(HC51, heuristic=lambda obs: right(obs) + lock.locked(), learning_rate=0.0).learn(400)
+    model = make(HC51, heuristic=lambda obs: right(obs) + lock.locked(), learning_rate=0.0, seed=1).learn(400)
     model.save(tmp_path / "model")
     loaded = HC51.load(tmp_path / "model", Quiz(HC51), heuristic=model.heuristic).learn(16)
     assert loaded.trust.steps.sum() == 416 and error(loaded) < 0.15

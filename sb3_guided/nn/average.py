@@ -34,6 +34,7 @@ class Averaging(nn.Module):
             # A pruned layer keeps a computed weight, which deepcopy refuses.
             computed = [one for layer in network.modules() for one in vars(layer).values() if isinstance(one, th.Tensor)]
             memo = {id(one): one for one in shared} | {id(one): one.detach().clone() for one in computed}
+            self._modules.pop(self.average_name, None)  # so that its weights come last, as they do after loading
             self._modules[self.average_name] = deepcopy(network, memo).requires_grad_(False).train(network.training)
 
     def update_average(self, n_updates: int) -> None:
