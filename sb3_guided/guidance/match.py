@@ -27,15 +27,20 @@ def play_match(model: Any, env: Any, **episodes: Any) -> tuple[Score, Score]:
         masks = {"action_masks": legal_actions(env)} if masked else {}
         return model.predict(normalizer.normalize_obs(obs) if normalizer else obs, deterministic=True, **masks)[0]
 
+    def play(player: Any, kwargs: dict[str, Any] | None = None) -> Score:
+        report = check_heuristic(player, env, heuristic_kwargs=kwargs, **episodes)
+        if report.cut_off:
+            raise ValueError("An episode of this env did not end. Pass max_episode_steps.")
+        return Score(report.returns)
+
     generator = env.np_random  # else, if it is the env to train on, each verdict would be followed by the same episodes
-    rules = check_heuristic(model.heuristic, env, heuristic_kwargs=model.heuristic_kwargs, **episodes)
-    own = check_heuristic(policy, env, **episodes)
-    env.np_random = generator
-    if _is_part_of(env, model.env):
-        model.env.reset()
-    if own.cut_off or rules.cut_off:
-        raise ValueError("An episode of this env did not end. Pass max_episode_steps.")
-    return Score(own.returns), Score(rules.returns)
+    try:
+        rules = play(model.heuristic, model.heuristic_kwargs)
+        return play(policy), rules
+    finally:
+        env.np_random = generator
+        if _is_part_of(env, model.env):
+            model.env.reset()
 
 
 def _check_match(model: Any, env: Any) -> None:

@@ -127,3 +127,11 @@ def test_training_goes_on_with_new_episodes_after_a_match_in_its_env():
 def test_episodes_that_are_cut_off_count_in_the_monitors_rewards_like_the_others():
     env = gym.wrappers.TransformReward(Monitor(ToyEnv(reward=1.0)), lambda reward: 100 * reward)
     assert [check_heuristic(lambda obs: 0, env, max_episode_steps=limit).mean_return for limit in (5, 9)] == [5, 7]
+
+
+def test_a_match_that_fails_leaves_the_envs_random_numbers_as_they_were():
+    model, env = HC51("MlpPolicy", ToyEnv(), lambda obs: 1 // 0, **TINY), ToyEnv()
+    generator = env.np_random
+    with pytest.raises(HeuristicError, match="ZeroDivisionError"):
+        model.verdict(env)
+    assert env.np_random is generator
