@@ -52,6 +52,8 @@ class Race:
     CHARGED_STEPS = 5000
     #: After finding a reward in this many stints, the learner is no longer led.
     FINDS = 40
+    #: What a stint without a reward costs has to show within this many of the learner's own.
+    OPENING = 5
 
     alone = 1.0
 
@@ -65,7 +67,7 @@ class Race:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.start_over()  # for whatever an older record lacks
-        vars(self).update(state)
+        vars(self).update({"_opening": []} | state)
 
     def start_over(self, endless: bool | None = None) -> None:
         #: Whether episodes are too long to wait for. It is ``None`` until the first stint has ended.
@@ -84,8 +86,10 @@ class Race:
         #: Of each player's faded record: the number of stints, their mean and variance, and the share that scored nothing.
         self._weights, self._means, self._variances, self._blanks = np.zeros((4, RULE + 1))
         self._sizes = Extremes()
-        #: How many steps the first two stints took; and in how many stints each player has found a reward.
-        self._second_ended, self._finds = 0.0, np.zeros(RULE + 1)
+        #: The return of a stint that finds no reward; and in how many stints each player has found one.
+        self.blank, self._finds = 0.0, np.zeros(RULE + 1)
+        #: Each player's returns so far, for as long as that is still being looked for.
+        self._opening: list[list[float]] = [[] for _ in range(RULE + 1)]
         self._recent: deque[float] = deque(maxlen=20)
         self._lowest, self._highest, self._noise, self._first = math.inf, -math.inf, 0.0, 0.0
 
@@ -102,11 +106,6 @@ class Race:
     def unpaid_steps(self) -> float:
         """How many steps went by before any reward; infinitely many while there has been none."""
         return self.untied_at if self._recent and self._first == 0 else 0
-
-    @property
-    def blank(self) -> float:
-        """The return of a stint that finds no reward: 0, or what the first ones all cost."""
-        return self._first if self.untied_at > self._second_ended and self._first == self._lowest else 0.0
 
     @property
     def need(self) -> float:
@@ -130,11 +129,9 @@ class Race:
             self.rule_returns.append(score)
         elif turn.exam:
             self.exam_returns[player].append(score)
-        score = self._capped(score)
+        raw, score = score, self._capped(score)
         self._first = self._first if self._recent else score
         self._recent.append(score)
-        if len(self._recent) == 2:
-            self._second_ended = self.steps.sum()
         self._lowest, self._highest = min(self._lowest, score), max(self._highest, score)
         if self.tied and self._highest > self._lowest:
             self.untied_at = self.steps.sum()
@@ -146,12 +143,25 @@ class Race:
         share, error = 1 / self._weights[player], score - self._means[player]
         self._means[player] += share * error
         self._variances[player] = (1 - share) * (self._variances[player] + share * error**2)
-        self._blanks[player] += share * ((score == self.blank) - self._blanks[player])
-        self._finds[player] += score > self.blank
+        self._blanks[player] += share * ((raw == self.blank) - self._blanks[player])
+        self._finds[player] += raw > self.blank
+        if self._opening:
+            self._look_for_blank(player, raw)
         if opening and self._weights[[RULE, FREE]].all():
             self._rule_led = bool(self._means[RULE] > self._means[FREE])
         if not self.tied:
             self._deploy()
+
+    def _look_for_blank(self, player: int, score: float) -> None:
+        """Where each step costs the same until a goal is found, an untrained learner's return repeats exactly."""
+        opening = self._opening
+        opening[player].append(score)
+        if score <= 0 and score in opening[FREE] and sum(returns.count(score) for returns in opening) > 1:
+            self.blank, self._opening = score, []
+            self._blanks[:] = [returns.count(score) / max(len(returns), 1) for returns in opening]
+            self._finds[:] = [sum(one > score for one in returns) for returns in opening]
+        elif len(opening[FREE]) >= self.OPENING:
+            self._opening = []
 
     def close_step(self) -> None:
         """Call it after adding all the stints that ended on one step of the envs."""

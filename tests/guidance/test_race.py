@@ -109,3 +109,23 @@ def test_the_learner_is_led_only_while_the_rule_finds_rewards_that_it_does_not(b
     assert race.need > 0.9
     play([blank + 1] * 5, 150, noise=0, race=race)
     assert race.need == 0 and play([5, 4, 3, 1, 5], 30)[0].need == 0
+
+
+@pytest.mark.parametrize(
+    ("rules", "learners", "blank", "led"),
+    [
+        ([-80], [-100, -100], -100, True),
+        ([-100, -60], [-99, -100, -100, -100], -100, True),
+        ([-13], [-200, -200], -200, True),  # far below the race's floor
+        ([1], [-1, 0, 0, 0, 0, -1], 0, True),
+        ([-17, -17], [-30, -25], 0, False),
+        ([20], [9, 9], 0, False),
+        ([-17], [-30, -25, -20, -18, -15, -13, -13], 0, False),
+    ],
+)
+def test_a_cost_that_the_untrained_learner_repeats_counts_as_finding_nothing(rules, learners, blank, led):
+    race = Race()
+    for player, returns in ((RULE, rules), (FREE, learners)):
+        for score in returns:
+            race.add(Turn(player), score, 100)
+    assert (race.blank, race.need > 0) == (blank, led)
