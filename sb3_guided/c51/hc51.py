@@ -101,7 +101,7 @@ class HC51(GuidedQLearning, C51):
     def _choose(self, epsilon: float) -> np.ndarray:
         self.guide.ask(self._last_obs, self._legal)
         explore = partial(super()._choose, epsilon)
-        return self._choose_in_race(explore) if self.guide.racing else explore()
+        return self.guide.overrule(explore) if self.guide.racing else explore()
 
     def _exploration_rates(self, epsilon: float) -> np.ndarray:
         rates = super()._exploration_rates(epsilon)

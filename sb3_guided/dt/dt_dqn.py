@@ -115,7 +115,7 @@ class DTDQN(UtilityMixin, GuidedQLearning, GuidedReplayMixin, QLearner):
         self.guide.ask(self._last_obs, self._legal)
         rate = 1.0 if self.clock.steps < learning_starts else self.exploration_rate
         if self.guide.racing:
-            actions = self._out_of_loops(self._choose_in_race(lambda: self._explore(rate)))[:, 0]
+            actions = self._out_of_loops(self.guide.overrule(lambda: self._explore(rate)))[:, 0]
             return actions, actions
         bias = self._prior_bias()
         if self.clock.steps >= learning_starts and np.random.rand() >= rate:

@@ -11,7 +11,7 @@ from stable_baselines3.common.type_aliases import GymEnv, MaybeCallback
 from sb3_guided.common.checkpoint import CheckpointMixin
 from sb3_guided.dt.ppo import BiasedPPO
 from sb3_guided.dt.utility import UtilityMixin
-from sb3_guided.guidance.race import COPY, FREE, RULE
+from sb3_guided.guidance.race import COPY
 from sb3_guided.heuristics import Heuristic
 
 
@@ -72,10 +72,9 @@ class DTPPO(UtilityMixin, CheckpointMixin, BiasedPPO):
         self.guide.ask(self._last_obs, self._legal)
         if not self.guide.racing:
             return self._prior_bias()
-        bias, stints = self.guide.bias(), self.guide.stints
-        if stints.rule_plays or stints.exams.any():
-            decided = (stints.players == RULE) | stints.exams
-            taken = self.choices.mark(self.guide.overrule(self.choices.best(logits + bias, self._legal)))
+        bias, decided = self.guide.bias(), self.guide.stints.decided
+        if decided.any():
+            taken = self.choices.mark(self.guide.overrule(lambda: self.choices.best(logits)))
             bias[decided] = (self.DECIDED * taken - logits)[decided]
         return bias
 
@@ -83,7 +82,7 @@ class DTPPO(UtilityMixin, CheckpointMixin, BiasedPPO):
         self.guide.ask(self._last_obs)
         stints = self.guide.stints
         actions, _ = self.guide.steer(drawn)
-        return actions, (stints.players > COPY) & (stints.players <= FREE) & ~stints.exams & ~self.guide.rescued
+        return actions, (stints.players > COPY) & ~stints.decided & ~self.guide.rescued
 
     def _loss_weights(self) -> dict[str, Any]:
         if not isinstance(self.action_space, spaces.Box):

@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -208,16 +209,22 @@ class Guide:
         advised = Choices.of(self.policy.action_space).split(self.advice, False).any(axis=-1)
         guided = (self.stints.players[:, None] < FREE) & advised
         lowered = np.maximum((1 - rho) * rates, np.minimum(rates, self.LEAST_EXPLORATION))
-        return np.where(guided, lowered, rates) * ~self.stints.exams[:, None]
+        return np.where(guided, lowered, rates)
 
     def bias(self) -> np.ndarray:
         """What to add to the learner's action values or logits, ``(n_envs, n_choices)``."""
         strengths = self._STRENGTHS[self.stints.players]
         return -strengths * self._copy_tolls() if strengths.any() else np.zeros(self.advice.shape)
 
-    def overrule(self, indices: np.ndarray) -> np.ndarray:
-        """The indices of the choices to take: the rule's own where it plays, and else the given ones."""
-        return np.where(self.stints.players[:, None] == RULE, self.follow(), indices) if self.stints.rule_plays else indices
+    def overrule(self, explore: Callable[[], np.ndarray]) -> np.ndarray:
+        """The indices of each env's choices: the rule's where it plays, ``predict``'s in an exam, and else ``explore``'s."""
+        stints, choices = self.stints, Choices.of(self.policy.action_space)
+        indices = np.zeros((self.n_envs, choices.n_parts), dtype=np.int64) if stints.decided.all() else explore()
+        if stints.exams.any():
+            with th.no_grad():
+                values = self.policy.action_values(obs_as_tensor(self._obs, self.policy.device)).cpu().numpy()
+            indices = np.where(stints.exams[:, None], choices.best(values + self.bias(), self._legal), indices)
+        return np.where(stints.players[:, None] == RULE, self.follow(), indices) if stints.rule_plays else indices
 
     def follow(self) -> np.ndarray:
         """The rule's action for each env, scaled or as indices. It is random where there is no advice."""
@@ -232,8 +239,7 @@ class Guide:
             with th.no_grad():
                 best = self.policy.own_action(obs_as_tensor(self._obs, device), deterministic=True)
             flat = np.where(exams[:, None], best.cpu().numpy(), flat)
-        allowed = (self.advice[:, -1] > 0) & ~exams & (players != RULE)
-        self.rescued = self._rescue.step_in(allowed) if self._rescue else np.zeros_like(allowed)
+        self.rescued[:] = self._rescue.step_in((self.advice[:, -1] > 0) & ~self.stints.decided) if self._rescue else False
         if self.record.window and (alone := (players == FREE) & ~self.rescued).any():
             self.record.window.note_actions(flat[alone], self.copy)
         actions = self._run(self.copy.steer, flat, self._SHARES[players])

@@ -1,14 +1,8 @@
 """What HC51 and DTDQN share."""
 
-from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-import torch as th
-from stable_baselines3.common.utils import obs_as_tensor
-
 from sb3_guided.guidance.mixin import GuidedAlgorithm
-from sb3_guided.guidance.race import RULE
 
 
 class GuidedQLearning(GuidedAlgorithm):
@@ -27,21 +21,9 @@ class GuidedQLearning(GuidedAlgorithm):
         """Under a cost per step the values have something to learn from every episode, and a pull would only bend them."""
         return 0.0 if self.earn_trust and self.trust and self.trust.blank else super()._pull_weight
 
-    def _choose_in_race(self: Any, explore: Callable[[], np.ndarray]) -> np.ndarray:
-        """The indices of each env's choices. ``explore`` gives them for stints that are neither the rule's nor exams."""
-        stints = self.guide.stints
-        needed = not (stints.exams | (stints.players == RULE)).all()
-        indices = explore() if needed else np.zeros((self.n_envs, self.choices.n_parts), dtype=np.int64)
-        if stints.exams.any():
-            with th.no_grad():
-                values = self.policy.action_values(obs_as_tensor(self._last_obs, self.device)).cpu().numpy()
-            indices = np.where(stints.exams[:, None], self.choices.best(values + self.guide.bias(), self._legal), indices)
-        return self.guide.overrule(indices)
-
     def _may_explore(self, env_index: int) -> bool:
         """The rule's own stints and exams show what the rule and ``predict`` do, loops included."""
-        guide = self.guide
-        return not (guide.racing and (guide.stints.exams[env_index] or guide.stints.players[env_index] == RULE))
+        return not (self.guide.racing and self.guide.stints.decided[env_index])
 
     def _update_schedules(self: Any) -> None:
         super()._update_schedules()

@@ -39,6 +39,11 @@ class Stints:
             return self.FIRST
         return self.SHORT if self.race.endless else max(self.LONG, 2 * self.race.longest_episode)
 
+    @property
+    def decided(self) -> np.ndarray:
+        """In which envs the learner does not explore: the rule plays there, or it is an exam."""
+        return self.exams | (self.players == RULE)
+
     def _begin(self, index: int) -> None:
         self.players[index], self.exams[index], self._roles[index] = self.race.next_turn()
         self.heads[index] = np.random.random() < 0.5

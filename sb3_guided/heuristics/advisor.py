@@ -4,15 +4,13 @@ from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
-from stable_baselines3.common.vec_env import VecEnv
 
 from sb3_guided.functional.choices import CHOICE_SPACES
 from sb3_guided.functional.observations import each, rows
 from sb3_guided.heuristics.advice import HeuristicError, read_advice
-from sb3_guided.heuristics.forms import Heuristic, is_batched, is_stateful, owner, resolve, takes_info
+from sb3_guided.heuristics.forms import Heuristic, held_envs, is_batched, is_stateful, owner, resolve, takes_info
 
 
 class Advisor:
@@ -91,7 +89,7 @@ class Advisor:
 
 def _copy_state(function: Any, n_envs: int) -> Any:
     """A deep copy, except of an env that the heuristic looks into: that copy would never move."""
-    envs = [value for value in getattr(owner(function), "__dict__", {}).values() if isinstance(value, (gym.Env, VecEnv))]
+    envs = held_envs(function)
     if envs and n_envs > 1:
         raise HeuristicError("This heuristic holds one env, and has to advise several. Pass what it needs through info.")
     try:
