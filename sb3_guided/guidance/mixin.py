@@ -43,6 +43,8 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
     takes_window: ClassVar[bool] = False
     #: See ``alone`` in :class:`Race`.
     time_alone: ClassVar[float] = 1.0
+    #: See :attr:`Race.optimist`.
+    optimist: ClassVar[bool] = False
     #: The parameters that only a fixed schedule uses, with their defaults.
     schedule_defaults: ClassVar[dict[str, Any]] = {}
     policy_mixin = GuidedPolicy
@@ -193,6 +195,7 @@ class GuidedAlgorithm(ClockMixin, ScalingMixin):
         ):
             self.guide = Guide(self.policy, self._record, self.n_envs, getattr(self, "updates", None))
         if self._record:
+            self._record.race.optimist = self.optimist
             self._record.from_logs = self._learns_from_logs_alone
             self._apply_departure()
             if self.demonstrations is not None:

@@ -8,6 +8,7 @@ from sb3_guided.guidance.mixin import GuidedAlgorithm
 class GuidedQLearning(GuidedAlgorithm):
     """Unless ``exploration_fraction`` is given, a race's epsilon does not depend on how long the run is to be."""
 
+    optimist = True
     #: What ``exploration_fraction`` is on a fixed schedule, if it is not given.
     default_exploration_fraction: float
 
@@ -15,11 +16,6 @@ class GuidedQLearning(GuidedAlgorithm):
         self._explores_by_steps = exploration_fraction is None
         fraction = self.default_exploration_fraction if exploration_fraction is None else exploration_fraction
         super().__init__(*args, exploration_fraction=fraction, **kwargs)
-
-    @property
-    def _pull_weight(self) -> float:
-        """Under a cost per step the values have something to learn from every episode, and a pull would only bend them."""
-        return 0.0 if self.earn_trust and self.trust and self.trust.blank else super()._pull_weight
 
     def _may_explore(self, env_index: int) -> bool:
         """The rule's own stints and exams show what the rule and ``predict`` do, loops included."""

@@ -55,7 +55,12 @@ class Race:
     #: What a stint without a reward costs has to show within this many of the learner's own.
     OPENING = 5
 
+    #: A learner that is :attr:`searching` gets this many times its usual part of the steps.
+    SEARCH = 2.5
+
     alone = 1.0
+    #: Whether the learner, where each step costs, tries what it has not tried yet. One that picks by its Q-values does.
+    optimist = False
 
     def __init__(self, deployed: int = COPY, alone: float = 1.0):
         self.deployed, self.alone = deployed, alone
@@ -68,6 +73,8 @@ class Race:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.start_over()  # for whatever an older record lacks
         vars(self).update({"_opening": []} | state)
+        if self.untied_at > vars(self).pop("_second_ended", math.inf) and self._first == self._lowest:
+            self.blank = self._first  # how an older record has it
 
     def start_over(self, endless: bool | None = None) -> None:
         #: Whether episodes are too long to wait for. It is ``None`` until the first stint has ended.
@@ -88,8 +95,8 @@ class Race:
         self._sizes = Extremes()
         #: The return of a stint that finds no reward; and in how many stints each player has found one.
         self.blank, self._finds = 0.0, np.zeros(RULE + 1)
-        #: Each player's returns so far, for as long as that is still being looked for.
-        self._opening: list[list[float]] = [[] for _ in range(RULE + 1)]
+        #: The return and the length of each player's stints, for as long as that is still being looked for.
+        self._opening: list[list[tuple[float, int]]] = [[] for _ in range(RULE + 1)]
         self._recent: deque[float] = deque(maxlen=20)
         self._lowest, self._highest, self._noise, self._first = math.inf, -math.inf, 0.0, 0.0
 
@@ -108,13 +115,18 @@ class Race:
         return self.untied_at if self._recent and self._first == 0 else 0
 
     @property
+    def searching(self) -> bool:
+        """Whether the learner has yet to find rewards, and will by itself. Leading it would only delay that."""
+        return bool(self.optimist and self.blank and self._blanks[FREE] > 0.5)
+
+    @property
     def need(self) -> float:
         """From 0 to 1, how much the learner needs to be led to rewards.
 
         It does if the rule finds some, and it finds none in most stints; and less with each that it has found.
         """
         lost, unpractised = max(2 * self._blanks[FREE] - 1, 0), max(1 - self._finds[FREE] / self.FINDS, 0)
-        return float(lost * unpractised) if self._finds[[COPY, RULE]].any() else 0.0
+        return float(lost * unpractised) if self._finds[[COPY, RULE]].any() and not self.searching else 0.0
 
     def add(self, turn: Turn, score: float, length: int) -> None:
         """Take in a finished stint."""
@@ -146,20 +158,21 @@ class Race:
         self._blanks[player] += share * ((raw == self.blank) - self._blanks[player])
         self._finds[player] += raw > self.blank
         if self._opening:
-            self._look_for_blank(player, raw)
+            self._look_for_blank(player, raw, length)
         if opening and self._weights[[RULE, FREE]].all():
             self._rule_led = bool(self._means[RULE] > self._means[FREE])
         if not self.tied:
             self._deploy()
 
-    def _look_for_blank(self, player: int, score: float) -> None:
-        """Where each step costs the same until a goal is found, an untrained learner's return repeats exactly."""
+    def _look_for_blank(self, player: int, score: float, length: int) -> None:
+        """Where each step costs the same until a goal is found, an untrained learner runs out of time at the same cost."""
         opening = self._opening
-        opening[player].append(score)
-        if score <= 0 and score in opening[FREE] and sum(returns.count(score) for returns in opening) > 1:
+        opening[player].append(stint := (score, length))
+        stints = [one for each in opening for one in each]
+        if score <= 0 and stint in opening[FREE] and stints.count(stint) > 1 and length == max(n for _, n in stints):
             self.blank, self._opening = score, []
-            self._blanks[:] = [returns.count(score) / max(len(returns), 1) for returns in opening]
-            self._finds[:] = [sum(one > score for one in returns) for returns in opening]
+            self._blanks[:] = [sum(one == score for one, _ in each) / max(len(each), 1) for each in opening]
+            self._finds[:] = [sum(one > score for one, _ in each) for each in opening]
         elif len(opening[FREE]) >= self.OPENING:
             self._opening = []
 
@@ -240,7 +253,7 @@ class Race:
         draws = self._estimates()[: FREE + 1] + self._noise * (luck + self.TILT * RUNGS)
         # A learner that hardly ever finds a reward alone has more to gain from guided episodes.
         behind = self._means[FREE] < self._means[self._weights > 0].max()
-        lost = self._blanks[FREE] > 0.8 and self._rng.random() < (0.75 if behind else 0.5)
+        lost = self._blanks[FREE] > 0.8 and not self.searching and self._rng.random() < (0.75 if behind else 0.5)
         pick = int(draws[: FREE if lost else None].argmax())
         if self.deployed > COPY and self._means[RULE] > self._means[self.deployed] and self._rng.random() < 0.5:
             pick = COPY  # its record may be from before it had learned the rule
@@ -252,7 +265,7 @@ class Race:
 
     def _role_shares(self) -> np.ndarray:
         shares = self.ROLE_SHARES.copy()
-        shares[0] *= self.alone
+        shares[0] *= self.SEARCH if self.searching else self.alone
         if self._means[RULE] > self._means[: FREE + 1].max(where=self._weights[: FREE + 1] > 0, initial=-math.inf):
             shares[-1] *= 1 if self.copy_is_true else 4  # only the rule itself can show what it does
         elif self.deployed == FREE:

@@ -117,7 +117,7 @@ def test_the_learner_is_led_only_while_the_rule_finds_rewards_that_it_does_not(b
         ([-80], [-100, -100], -100, True),
         ([-100, -60], [-99, -100, -100, -100], -100, True),
         ([-13], [-200, -200], -200, True),  # far below the race's floor
-        ([1], [-1, 0, 0, 0, 0, -1], 0, True),
+        ([1], [-1, -1, 0, 0, 0, 0], 0, True),  # a fall ends an episode early
         ([-17, -17], [-30, -25], 0, False),
         ([20], [9, 9], 0, False),
         ([-17], [-30, -25, -20, -18, -15, -13, -13], 0, False),
@@ -127,5 +127,21 @@ def test_a_cost_that_the_untrained_learner_repeats_counts_as_finding_nothing(rul
     race = Race()
     for player, returns in ((RULE, rules), (FREE, learners)):
         for score in returns:
-            race.add(Turn(player), score, 100)
+            race.add(Turn(player), score, 10 if score == -1 else 100)
     assert (race.blank, race.need > 0) == (blank, led)
+
+
+@pytest.mark.parametrize(("blank", "least", "most"), [(-100, 0.5, 0.65), (0, 0.05, 0.15)])
+def test_an_optimist_searches_alone_where_each_step_costs_and_is_led_where_none_does(blank, least, most):
+    race = Race()
+    race.optimist = True
+    play(blank + np.array([70, 70, 70, 0, 70]), 200, noise=0, race=race)
+    assert least < race.steps[FREE] / race.steps.sum() < most
+    assert race.need == (blank == 0)
+
+
+def test_an_older_record_keeps_the_cost_of_finding_nothing():
+    state = vars(play([-100] * 5, 30, noise=0)[0]) | {"_second_ended": 100}
+    del state["blank"], state["_opening"]
+    (race := Race()).__setstate__(state)
+    assert race.blank == -100
