@@ -73,8 +73,8 @@ class Race:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.start_over()  # for whatever an older record lacks
         vars(self).update({"_opening": []} | state)
-        if self.untied_at > vars(self).pop("_second_ended", math.inf) and self._first == self._lowest:
-            self.blank = self._first  # how an older record has it
+        if self.untied_at > vars(self).pop("_second_ended", math.inf) and state["_first"] == state["_lowest"]:
+            self.blank = state["_first"]  # how an older record has it
 
     def start_over(self, endless: bool | None = None) -> None:
         #: Whether episodes are too long to wait for. It is ``None`` until the first stint has ended.
